@@ -1,0 +1,1 @@
+"""Local voting multi-view embedding."""

@@ -1,0 +1,1 @@
+"""A data owner's process: its features, release table, policy and gRPC service."""

@@ -1,0 +1,1 @@
+"""What both ends need: messages, TLS, the audit log, id matching, file reading and errors."""
