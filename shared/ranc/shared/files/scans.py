@@ -1,0 +1,183 @@
+"""The two ways into a table's columns: text that is parsed, and Parquet that is typed already."""
+
+import csv
+import re
+import tempfile
+from collections.abc import Collection, Sequence
+from contextlib import closing, suppress
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+
+from ranc.shared.errors import InputError
+from ranc.shared.files import limits
+from ranc.shared.files.engine import Cells, connect, fetch, file_literal, literal
+from ranc.shared.files.grid import Grid, Names, column_names, no_id_column
+from ranc.shared.files.source import Source, reading
+from ranc.shared.files.spelling import PLAIN_NUMBER, decimal_mark, shown
+
+_SAMPLE_CELLS = 20_000
+_BUFFER = 2 * limits.LINE.most
+_EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
+_PARQUET_NUMBER = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE|FLOAT|DECIMAL\(.*\)")
+
+
+def _id_position(names: list[str], source: Source) -> int:
+    name = Names(names).find(source.id_column)
+    if name is None:
+        raise no_id_column(source, [names])
+    return names.index(name)
+
+
+def is_padded_code(values: Collection[str]) -> bool:
+    """Whether these are digits of one length with leading zeros, as postcodes and account numbers are."""
+    return (
+        all(len(value) > 3 and value.isdigit() for value in values)
+        and len(set(map(len, values))) == 1
+        and any(value[0] == "0" for value in values)
+    )
+
+
+class TextScan:
+    """A grid. A sample says which columns DuckDB can parse as numbers; the rest are fetched as they are spelled."""
+
+    def __init__(self, grid: Grid) -> None:
+        self._grid, self._source = grid, grid.source
+        self.names = column_names(grid.header[1], grid.source)
+        self.id_at = _id_position(self.names, grid.source)
+        self.encoding = grid.encoding
+        with closing(grid.records(self.id_at)) as records:
+            rows = [cells for _, cells in islice(records, max(20, _SAMPLE_CELLS // len(self.names)))]
+        if not rows:
+            raise InputError(f"{grid.source.origin} has a header but no rows. Export it again with its records.")
+        gaps = grid.source.gaps
+        self._gaps = sorted({"", *gaps, *map(str.lower, gaps), *map(str.upper, gaps)})
+        self._sample = [{*map(str.strip, cells)}.difference(self._gaps) for cells in zip(*rows, strict=True)]
+        spelled = (cell.strip() for row in rows for at, cell in enumerate(row) if at != self.id_at)
+        usual = "." if grid.delimiter in (",", None) else None
+        self.decimal = grid.source.decimal or decimal_mark(spelled) or usual
+
+    def place(self, row: int) -> str:
+        with suppress(OSError, InputError), closing(self._grid.records(self.id_at)) as records:
+            for line, _ in islice(records, row, None):
+                return self._grid.place(line)
+        return f"record {row + 1}"
+
+    def refuse_rows_without_id(self) -> None:
+        for _ in self._grid.records(self.id_at):
+            pass
+
+    def read(self, wanted: Sequence[str], spelled: Collection[str]) -> tuple[list[str], dict[str, Cells]]:
+        position = {name: at for at, name in enumerate(self.names)}
+        columns = {name: position[name] for name in wanted}
+        numeric = {at for name, at in columns.items() if name not in spelled and self._is_plain(self._sample[at])}
+        grid = self._grid
+        with reading(self._source, "a table"):
+            if grid.delimiter and grid.encoding == "utf-8" and not self._has_spaced_quotes():
+                with suppress(duckdb.InvalidInputException):
+                    return self._parse(self._source.path, grid.delimiter, grid.header[0], columns, numeric)
+            # DuckDB takes only regular UTF-8. The walk either names the faulty line or yields a regular copy.
+            with tempfile.NamedTemporaryFile("w", encoding="utf-8", newline="", prefix="ranc-") as copy:
+                writer = csv.writer(copy, delimiter="\t", lineterminator="\n", quoting=csv.QUOTE_ALL)
+                writer.writerow(range(len(self.names)))
+                writer.writerows(cells for _, cells in grid.records(self.id_at))
+                copy.flush()
+                return self._parse(Path(copy.name), "\t", 1, columns, numeric)
+
+    def _has_spaced_quotes(self) -> bool:
+        """Whether the file is written as `a, "b"`, where DuckDB may keep the quotes as part of the value."""
+        with self._source.open() as file:
+            return re.search(re.escape(f"{self._grid.delimiter} ").encode() + b' *"', file.read(2**16)) is not None
+
+    def _is_plain(self, values: set[str]) -> bool:
+        if self.decimal == ",":
+            values = {value.replace(".", "_").replace(",", ".") for value in values}
+        if self.decimal is None and any(map(_EITHER_MARK.fullmatch, values)):
+            return False
+        return all(map(PLAIN_NUMBER.fullmatch, values)) and not is_padded_code(values)
+
+    def _parse(
+        self, path: Path, delimiter: str, header_line: int, columns: dict[str, int], numeric: set[int]
+    ) -> tuple[list[str], dict[str, Cells]]:
+        def scan(numeric: set[int]) -> str:
+            every = range(len(self.names))
+            types = ", ".join(f"c{at}: '{'DOUBLE' if at in numeric else 'VARCHAR'}'" for at in every)
+            texts = ", ".join(f"'c{at}'" for at in every if at not in numeric)
+            gaps = ", ".join(literal(gap) for gap in self._gaps if delimiter not in gap and '"' not in gap)
+            packed = path == self._source.path and self._source.gzipped
+            return (
+                f"read_csv({file_literal(path)}, auto_detect=false, header=true, skip={header_line - 1}, "
+                f"delim={literal(delimiter)}, quote='\"', escape='\"', columns={{{types}}}, nullstr=[{gaps}], "
+                f"force_not_null=[{texts}], decimal_separator='{self.decimal or '.'}', hive_partitioning=false, "
+                f"compression='{'gzip' if packed else 'none'}', max_line_size={limits.LINE.most}, "
+                f"buffer_size={_BUFFER})"
+            )
+
+        def take(numeric: set[int]) -> tuple[list[str], dict[str, Cells]]:
+            numbers = {name: f"c{at}" for name, at in columns.items() if at in numeric}
+            words = {name: f"c{at}" for name, at in columns.items() if at not in numeric}
+            with connect() as connection:
+                return fetch(connection, scan(numeric), f"c{self.id_at}", numbers, words)
+
+        with suppress(duckdb.ConversionException):
+            return take(numeric)
+        # Below the sample, some of those columns hold more than plain numbers.
+        gaps = ", ".join(map(literal, self._gaps))
+        number = "translate(c{}, ',.', '.,')" if self.decimal == "," else "c{}"
+        tests = ", ".join(
+            f"bool_and(try_cast({number.format(at)} AS DOUBLE) IS NOT NULL OR c{at} IN ({gaps}))" for at in numeric
+        )
+        with connect() as connection:
+            plain = connection.execute(f"SELECT {tests} FROM {scan(set())}").fetchall()[0]
+        return take({at for at, is_plain in zip(numeric, plain, strict=True) if is_plain})
+
+
+class ParquetScan:
+    decimal = "."
+    encoding = "utf-8"
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        path = file_literal(source.path)
+        with reading(source, "a Parquet file"), connect() as connection:
+            table = f"read_parquet({path}, hive_partitioning=false)"
+            schema = connection.execute(f"DESCRIBE FROM {table}").fetchall()
+            self._rows = connection.execute(f"SELECT num_rows FROM parquet_file_metadata({path})").fetchall()[0][0]
+            size = connection.execute(f"SELECT sum(total_uncompressed_size) FROM parquet_metadata({path})").fetchall()
+        limits.ROWS.check(self._rows, source.origin)
+        limits.UNPACKED.check(max(size[0][0] or 0, 8 * self._rows * len(schema)), source.origin)
+        self.names = column_names([column[0] for column in schema], source)
+        self.id_at = _id_position(self.names, source)
+        self._columns = {name: (f"c{at}", schema[at][1]) for at, name in enumerate(self.names)}
+        self._scan = f"{table} AS file({', '.join(alias for alias, _ in self._columns.values())})"
+
+    def place(self, row: int) -> str:
+        return f"row {row + 1}"
+
+    def refuse_rows_without_id(self) -> None:
+        ids, _ = self.read([], [])
+        row = [value.strip() for value in ids].index("")
+        raise InputError(f"{self._source.origin}, {self.place(row)} has no id. Give it one, or remove the row.")
+
+    def read(self, wanted: Sequence[str], spelled: Collection[str]) -> tuple[list[str], dict[str, Cells]]:
+        numbers, words = {}, {}
+        for name in wanted:
+            alias, stored = self._columns[name]
+            if name not in spelled and _PARQUET_NUMBER.fullmatch(stored):
+                numbers[name] = alias if stored == "FLOAT" else f"{alias}::DOUBLE"
+            else:
+                words[name] = self._text(name)
+        with reading(self._source, "a Parquet file"), connect() as connection:
+            return fetch(connection, self._scan, self._text(self.names[self.id_at]), numbers, words)
+
+    def _text(self, name: str) -> str:
+        alias, stored = self._columns[name]
+        if stored.endswith("]") or stored.startswith(("STRUCT", "MAP")):
+            raise InputError(
+                f"{self._source.origin}: column {shown(name)} holds lists or records. "
+                "Spread it over plain columns, or exclude it."
+            )
+        if stored in ("DOUBLE", "FLOAT"):
+            return rf"regexp_replace({alias}::VARCHAR, '\.0$|^-?nan$', '')"
+        return f"{alias}::VARCHAR"
