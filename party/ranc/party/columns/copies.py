@@ -53,7 +53,7 @@ def _table_candidates(
             return cells
         keys: dict[str, int] = {}
         codes = [keys.setdefault(value_key(level), len(keys)) if level else np.nan for level in cells.levels]
-        return np.array(codes)[cells.codes]
+        return np.take(codes, cells.codes)
 
     for column in view.features:
         if _evidence(numbers(column.values[rows[screen]]), labels[screen]) >= 0:

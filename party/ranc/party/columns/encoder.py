@@ -186,8 +186,7 @@ class _MatrixEncoder(Encoder):
     def transform(self, view: View, rows: Indices) -> Encoded:
         view = self._checked(view)
         if self.means is None:
-            values = self._rows(view, rows)
-            values = sparse.csr_array(values).astype(self.precision, copy=False)
+            values: Any = sparse.csr_array(self._rows(view, rows)).astype(self.precision, copy=False)
             if view.gaps:
                 np.nan_to_num(values.data, copy=False)
             return Encoded(np.zeros((len(rows), 0), self.precision), np.zeros(0, bool), values)

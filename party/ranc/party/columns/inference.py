@@ -87,7 +87,7 @@ def is_counter(values: Numbers) -> bool:
 
 
 def judge(column: Column, declared: bool) -> tuple[int, str | None]:
-    """What a column adds to the view's width, or else why it is left out. A declared column is never taken for an id."""
+    """What a column adds to the view's width, or why it is left out. A declared column is never taken for an id."""
     values = column.values
     if not isinstance(values, Words):
         if column.gaps == len(values):

@@ -10,7 +10,7 @@ from scipy import sparse
 from ranc.shared.arrays import Mask
 from ranc.shared.errors import InputError
 from ranc.shared.files import limits
-from ranc.shared.files.matrix import Values, checked_sparse
+from ranc.shared.files.matrix import checked_sparse
 from ranc.shared.files.source import Source, reading
 from ranc.shared.files.spelling import shown
 from ranc.shared.text import one_line
@@ -26,8 +26,9 @@ class Workspace:
 
         self._source = source
         source.file_format()
-        with reading(source, "a MATLAB file"), source.path.open("rb") as file:
-            self.variables = _load_v73(source) if matfile_version(file)[0] == 2 else _load_v5(source)
+        with reading(source, "a MATLAB file"):
+            is_hdf5 = matfile_version(str(source.path), appendmat=False)[0] == 2
+            self.variables = _load_v73(source) if is_hdf5 else _load_v5(source)
 
     def cells_of_views(self) -> list[str]:
         return [
@@ -61,7 +62,7 @@ class Workspace:
         labels = _vector(self.variables[name]) if name else None
         return None if labels is None else len(labels)
 
-    def presence(self, view: Values) -> Mask | None:
+    def presence(self, view: Any) -> Mask | None:
         """The records that a view has, by a matrix of zeros and ones with a column for each view.
 
         Unless the owner names it, it is believed only if it marks as absent exactly the view's blank rows.
@@ -82,7 +83,7 @@ class Workspace:
                     f'Name a vector, or a column from 1, as in presence = "ind:2". The file holds {self._contents()}.'
                 )
             return marks[int(column or 1) - 1]
-        filled = np.asarray((abs(view) > 0).sum(axis=1)) > 0
+        filled: Mask = np.asarray((abs(view) > 0).sum(axis=1)) > 0
         if filled.all():
             return None
         for value in self.variables.values():
@@ -147,7 +148,7 @@ def _vector(value: Any) -> Any:
         return copies[0] if copies and all(np.array_equal(copy, copies[0]) for copy in copies) else None
     if not hasattr(value, "shape") or not 1 < prod(value.shape) == max(value.shape):
         return None
-    return np.ravel(value.toarray() if sparse.issparse(value) else value)
+    return np.ravel(value if isinstance(value, np.ndarray) else value.toarray())
 
 
 def _marks(value: Any, records: int) -> list[Mask]:

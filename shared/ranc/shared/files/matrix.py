@@ -94,9 +94,9 @@ def as_values(data: Any, origin: str) -> Values:
     if data.ndim != 2 or 0 in data.shape:
         raise InputError(f"{origin} has shape {data.shape}. A view is a matrix with one row for each record.")
     _check_shape(data.shape, origin)
-    if not sparse.issparse(data):
+    if isinstance(data, np.ndarray):
         return np.asarray(data)
-    values = sparse.csr_array(data)
+    values: sparse.csr_array[Any] = sparse.csr_array(data)
     if not values.has_canonical_format:
         values = values.copy()
         values.sum_duplicates()

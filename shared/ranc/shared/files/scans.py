@@ -5,7 +5,7 @@ import re
 import tempfile
 from collections.abc import Collection, Sequence
 from contextlib import closing, suppress
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 import duckdb
@@ -53,7 +53,9 @@ class TextScan:
             raise InputError(f"{grid.source.origin} has a header but no rows. Export it again with its records.")
         gaps = grid.source.gaps
         self._gaps = sorted({"", *gaps, *map(str.lower, gaps), *map(str.upper, gaps)})
-        self._sample = [{*map(str.strip, cells)}.difference(self._gaps) for cells in zip(*rows, strict=True)]
+        sample = [set(map(str.strip, cells)) - {""} for cells in zip(*rows, strict=True)]
+        self._with_gap_words = {at for at, values in enumerate(sample) if not values.isdisjoint(self._gaps)}
+        self._sample = [values.difference(self._gaps) for values in sample]
         spelled = (cell.strip() for row in rows for at, cell in enumerate(row) if at != self.id_at)
         usual = "." if grid.delimiter in (",", None) else None
         self.decimal = grid.source.decimal or decimal_mark(spelled) or usual
@@ -75,20 +77,22 @@ class TextScan:
         grid = self._grid
         with reading(self._source, "a table"):
             if grid.delimiter and grid.encoding == "utf-8" and not self._has_spaced_quotes():
+                with closing(grid.rows()) as rows:
+                    titles = sum(1 for _ in takewhile(lambda row: row[0] < grid.header[0], rows))
                 with suppress(duckdb.InvalidInputException):
-                    return self._parse(self._source.path, grid.delimiter, grid.header[0], columns, numeric)
+                    return self._parse(self._source.path, grid.delimiter, titles, columns, numeric)
             # DuckDB takes only regular UTF-8. The walk either names the faulty line or yields a regular copy.
             with tempfile.NamedTemporaryFile("w", encoding="utf-8", newline="", prefix="ranc-") as copy:
                 writer = csv.writer(copy, delimiter="\t", lineterminator="\n", quoting=csv.QUOTE_ALL)
                 writer.writerow(range(len(self.names)))
                 writer.writerows(cells for _, cells in grid.records(self.id_at))
                 copy.flush()
-                return self._parse(Path(copy.name), "\t", 1, columns, numeric)
+                return self._parse(Path(copy.name), "\t", 0, columns, numeric)
 
     def _has_spaced_quotes(self) -> bool:
-        """Whether the file is written as `a, "b"`, where DuckDB may keep the quotes as part of the value."""
+        """Whether the file is written as `a,  "b"`, where DuckDB would keep the quotes as part of the value."""
         with self._source.open() as file:
-            return re.search(re.escape(f"{self._grid.delimiter} ").encode() + b' *"', file.read(2**16)) is not None
+            return re.search(re.escape(f"{self._grid.delimiter} ").encode() + b' +"', file.read(2**16)) is not None
 
     def _is_plain(self, values: set[str]) -> bool:
         if self.decimal == ",":
@@ -98,39 +102,39 @@ class TextScan:
         return all(map(PLAIN_NUMBER.fullmatch, values)) and not is_padded_code(values)
 
     def _parse(
-        self, path: Path, delimiter: str, header_line: int, columns: dict[str, int], numeric: set[int]
+        self, path: Path, delimiter: str, skip: int, columns: dict[str, int], numeric: set[int]
     ) -> tuple[list[str], dict[str, Cells]]:
-        def scan(numeric: set[int]) -> str:
-            every = range(len(self.names))
-            types = ", ".join(f"c{at}: '{'DOUBLE' if at in numeric else 'VARCHAR'}'" for at in every)
-            texts = ", ".join(f"'c{at}'" for at in every if at not in numeric)
-            gaps = ", ".join(literal(gap) for gap in self._gaps if delimiter not in gap and '"' not in gap)
-            packed = path == self._source.path and self._source.gzipped
+        packed = path == self._source.path and self._source.gzipped
+        gaps = ", ".join(map(literal, self._gaps))
+
+        def scan(doubles: set[int]) -> str:
+            types = ", ".join(f"c{at}: '{'DOUBLE' if at in doubles else 'VARCHAR'}'" for at in range(len(self.names)))
             return (
-                f"read_csv({file_literal(path)}, auto_detect=false, header=true, skip={header_line - 1}, "
-                f"delim={literal(delimiter)}, quote='\"', escape='\"', columns={{{types}}}, nullstr=[{gaps}], "
-                f"force_not_null=[{texts}], decimal_separator='{self.decimal or '.'}', hive_partitioning=false, "
-                f"compression='{'gzip' if packed else 'none'}', max_line_size={limits.LINE.most}, "
-                f"buffer_size={_BUFFER})"
+                f"read_csv({file_literal(path)}, auto_detect=false, header=true, skip={skip}, columns={{{types}}}, "
+                f"delim={literal(delimiter)}, quote='\"', escape='\"', decimal_separator='{self.decimal or '.'}', "
+                f"compression='{'gzip' if packed else 'none'}', hive_partitioning=false, "
+                f"max_line_size={limits.LINE.most}, buffer_size={_BUFFER})"
             )
 
-        def take(numeric: set[int]) -> tuple[list[str], dict[str, Cells]]:
-            numbers = {name: f"c{at}" for name, at in columns.items() if at in numeric}
-            words = {name: f"c{at}" for name, at in columns.items() if at not in numeric}
+        def digits(at: int) -> str:
+            # DuckDB's own list of gap words would also blank an id or a class that is spelled NA.
+            number = f"translate(c{at}, ',.', '.,')" if self.decimal == "," else f"c{at}"
+            return f"CASE WHEN c{at} NOT IN ({gaps}) THEN {number} END"
+
+        def take(doubles: set[int], cast: set[int]) -> tuple[list[str], dict[str, Cells]]:
+            numbers = {name: f"c{at}" for name, at in columns.items() if at in doubles}
+            numbers |= {name: f"({digits(at)})::DOUBLE" for name, at in columns.items() if at in cast}
+            words = {name: f"c{at}" for name, at in columns.items() if name not in numbers}
             with connect() as connection:
-                return fetch(connection, scan(numeric), f"c{self.id_at}", numbers, words)
+                return fetch(connection, scan(doubles), f"c{self.id_at}", numbers, words)
 
         with suppress(duckdb.ConversionException):
-            return take(numeric)
+            return take(numeric - self._with_gap_words, numeric & self._with_gap_words)
         # Below the sample, some of those columns hold more than plain numbers.
-        gaps = ", ".join(map(literal, self._gaps))
-        number = "translate(c{}, ',.', '.,')" if self.decimal == "," else "c{}"
-        tests = ", ".join(
-            f"bool_and(try_cast({number.format(at)} AS DOUBLE) IS NOT NULL OR c{at} IN ({gaps}))" for at in numeric
-        )
+        tests = ", ".join(f"bool_and(try_cast(coalesce({digits(at)}, '0') AS DOUBLE) NOTNULL)" for at in numeric)
         with connect() as connection:
             plain = connection.execute(f"SELECT {tests} FROM {scan(set())}").fetchall()[0]
-        return take({at for at, is_plain in zip(numeric, plain, strict=True) if is_plain})
+        return take(set(), {at for at, is_plain in zip(numeric, plain, strict=True) if is_plain})
 
 
 class ParquetScan:

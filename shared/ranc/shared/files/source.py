@@ -39,7 +39,7 @@ class Source(Settings):
     id_column: str = Field("id", min_length=1)
     label_column: str = "label"
     exclude: tuple[str, ...] = ()
-    types: dict[str, Kind] = {}
+    types: dict[str, Kind] = Field(default_factory=dict)
     gaps: tuple[str, ...] = ("NA", "N/A", "NaN", "NaT", "null", "#N/A", "<NA>", "\\N", "?")
     format: FileFormat | None = None
 
