@@ -98,7 +98,8 @@ def judge(column: Column, declared: bool) -> tuple[int, str | None]:
             return 0, COUNTER
         return 1, None
     filled = len(values.codes) - column.gaps
-    distinct = len(categories(values))
+    # Merging spellings matters only where there are few.
+    distinct = len(categories(values)) if len(values.levels) <= _JUDGED else len(values.levels)
     if not distinct:
         return 0, EMPTY
     if distinct == 1 and not column.gaps:

@@ -55,6 +55,4 @@ def _cells(series: Any) -> Cells:
         return np.asarray(series.to_numpy(precision, na_value=np.nan))
     if series.dtype.kind == "m":
         return np.asarray(series.dt.total_seconds() / 86_400)
-    texts = ["" if gap else str(value).strip() for value, gap in zip(series, series.isna(), strict=True)]
-    position = {level: at for at, level in enumerate(sorted(set(texts)))}
-    return Words(np.array([position[text] for text in texts], np.int32), list(position))
+    return Words.of(["" if gap else str(value) for value, gap in zip(series, series.isna(), strict=True)])

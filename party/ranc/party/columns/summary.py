@@ -1,7 +1,10 @@
 """A view in plain text, for its owner to check before anything is served."""
 
+from datetime import timedelta
+
 import numpy as np
 
+from ranc.party.columns.dates import EPOCH
 from ranc.party.columns.values import Column
 from ranc.party.columns.view import MatrixView, TableView, View
 from ranc.party.columns.words import categories, vocabulary
@@ -59,7 +62,8 @@ def _values(column: Column) -> str:
     if column.kind == "boolean":
         return f"{np.nanmean(values):.0%} true"
     if column.kind == "date":
-        return " to ".join(str(np.datetime64(int(np.floor(days)), "D")) for days in (low, high))
+        form = "%H:%M" if 0 <= low <= high < 1 else "%Y-%m-%d"
+        return " to ".join((EPOCH + timedelta(seconds=round(days * 86_400))).strftime(form) for days in (low, high))
     return f"{low:.10g} to {high:.10g}"
 
 

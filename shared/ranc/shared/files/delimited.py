@@ -24,7 +24,7 @@ _TAG_VALUE = re.compile(r"[^,]+,(?:[01],)?(?:[^:;,]+:[-+.\deE]+;)+[^:;,]+:[-+.\d
 def open_delimited(source: Source) -> Grid:
     with reading(source, "a text table"):
         sample = _telling_bytes(source)
-        encoding = source.encoding or _encoding(sample, source)
+        encoding = source.encoding or _encoding(sample)
         with closing(_lines(source, encoding)) as lines:
             head = list(islice(lines, HEADER_SEARCH))
     splits = {mark: _split(head, mark) for mark in source.delimiter or _DELIMITERS}
@@ -32,6 +32,8 @@ def open_delimited(source: Source) -> Grid:
     if headers:
         mark = max(headers, key=lambda mark: len(headers[mark][1]))
         return Grid(source, partial(_rows, source, encoding, mark), headers[mark], mark, encoding)
+    if any("\0" in line for line in head):
+        raise _wrong_encoding(source, encoding)
     if head and _TAG_VALUE.fullmatch(head[0]):
         raise InputError(
             f"{source.origin} is in FATE's tag:value dialect, which ranc does not read. "
@@ -48,7 +50,7 @@ def _telling_bytes(source: Source) -> bytes:
         while block := file.read(2**20):
             if not sample and not block.isascii():
                 sample = block + file.readline(limits.LINE.most)
-                sample += file.read(len(sample) % 2)  # half of a UTF-16 line end
+                sample += file.read(len(sample) % 2) if b"\0" in block else b""  # half of a UTF-16 line end
             size += len(block)
             if limit:
                 limit.check(size, source.origin)
@@ -57,15 +59,12 @@ def _telling_bytes(source: Source) -> bytes:
     return sample
 
 
-def _encoding(sample: bytes, source: Source) -> str:
+def _encoding(sample: bytes) -> str:
     if not sample:
         return "utf-8"
-    from charset_normalizer import from_bytes
+    from ftfy import guess_bytes
 
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if match is None:
-        raise _wrong_encoding(source, "UTF-8, UTF-16 or Windows-1252")
-    return match.encoding.replace("_", "-")
+    return guess_bytes(sample)[1].removesuffix("-variants").removeprefix("sloppy-")
 
 
 def _wrong_encoding(source: Source, tried: str) -> InputError:

@@ -1,7 +1,7 @@
 """Columns out of DuckDB, which parses CSV and Parquet. It reads one local file and loads no extension."""
 
 import glob
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -9,6 +9,10 @@ from typing import Any, TypeAlias
 import duckdb
 import numpy as np
 from numpy.typing import NDArray
+
+_SAMPLE = 2_000
+_CODES = 50_000
+"""DuckDB slows down with a longer list of levels."""
 
 Numbers: TypeAlias = NDArray[np.floating[Any]]
 """A column of numbers, with NaN for a gap."""
@@ -21,10 +25,16 @@ class Words:
     codes: NDArray[np.integer[Any]]
     levels: list[str]
 
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> "Words":
+        position = {level: at for at, level in enumerate(sorted(set(texts)))}
+        codes = np.fromiter(map(position.__getitem__, texts), np.min_scalar_type(len(position)), len(texts))
+        return cls(codes, list(map(str.strip, position)))
+
     def __getitem__(self, rows: Any) -> "Words":
         """Some rows, with only the levels that they use."""
         used, codes = np.unique(self.codes[rows], return_inverse=True)
-        return Words(codes.astype(self.codes.dtype), [self.levels[code] for code in used.tolist()])
+        return Words(codes.astype(np.min_scalar_type(len(used))), [self.levels[code] for code in used.tolist()])
 
     def counts(self) -> NDArray[np.intp]:
         return np.bincount(self.codes, minlength=len(self.levels))
@@ -59,24 +69,42 @@ def file_literal(path: Path) -> str:
 def fetch(
     connection: duckdb.DuckDBPyConnection, scan: str, ids: str, numbers: Mapping[str, str], words: Mapping[str, str]
 ) -> tuple[list[str], dict[str, Cells]]:
-    """Evaluate SQL expressions over `scan`: the ids, and the columns by name.
+    """Evaluate SQL expressions over `scan`: the ids, and the columns by name."""
+    texts = {name: f"coalesce({value}, '')" for name, value in words.items()}
+    coded, levels = _code_repetitive(connection, scan, texts)
+    selected = {**numbers, **texts, **coded}
+    aliased = "".join(f", {value} AS r{at}" for at, value in enumerate(selected.values()))
+    arrays: dict[str, Any] = connection.execute(f"SELECT coalesce({ids}, '') AS id{aliased} FROM {scan}").fetchnumpy()
+    columns: dict[str, Cells] = {}
+    for at, name in enumerate(selected):
+        values = arrays.pop(f"r{at}")
+        if name in numbers:
+            columns[name] = np.ma.filled(values, np.nan)
+        else:
+            columns[name] = Words(values, levels)[:] if name in coded else Words.of(values.tolist())
+    return arrays["id"].tolist(), columns
 
-    Words cost one more pass, which finds their levels, so that no cell but an id becomes a Python object.
+
+def _code_repetitive(
+    connection: duckdb.DuckDBPyConnection, scan: str, texts: Mapping[str, str]
+) -> tuple[dict[str, str], list[str]]:
+    """Expressions that fetch the repetitive columns of a long file as codes, and the levels that those stand for.
+
+    It costs a pass over the file, and saves a Python string for each cell.
     """
-    selected = [f"coalesce({ids}, '')", *(f"coalesce({value}, 'nan')" for value in numbers.values())]
-    levels = []
-    if words:
-        texts = [f"coalesce({value}, '')" for value in words.values()]
-        lists = ", ".join(f"list(DISTINCT {text}) AS w{at}" for at, text in enumerate(texts))
-        connection.execute(f"CREATE OR REPLACE TABLE levels AS SELECT {lists} FROM {scan}")
-        for at, text in enumerate(texts):
-            ordered = f"SELECT unnest(coalesce(w{at}, [''])) AS level FROM levels ORDER BY level"
-            connection.execute(f"CREATE OR REPLACE TYPE w{at} AS ENUM ({ordered})")
-            levels.append(connection.execute(ordered).fetchnumpy()["level"].tolist())
-            selected.append(f"enum_code({text}::w{at})")
-    aliased = ", ".join(f"{value} AS r{at}" for at, value in enumerate(selected))
-    arrays: list[Any] = list(connection.execute(f"SELECT {aliased} FROM {scan}").fetchnumpy().values())
-    columns: dict[str, Cells] = dict(zip(numbers, arrays[1:], strict=False))
-    for name, codes, spelled in zip(words, arrays[1 + len(numbers) :], levels, strict=True):
-        columns[name] = Words(codes, [level.strip() for level in spelled])
-    return arrays[0].tolist(), columns
+    if not texts:
+        return {}, []
+    sample = connection.execute(f"SELECT {', '.join(texts.values())} FROM {scan} LIMIT {_SAMPLE}").fetchall()
+    if len(sample) < _SAMPLE:
+        return {}, []
+    columns = zip(texts.items(), zip(*sample, strict=True), strict=True)
+    repetitive = {name: text for (name, text), cells in columns if len(set(cells)) < _SAMPLE / 2}
+    if not repetitive:
+        return {}, []
+    cells = f"SELECT unnest([{', '.join(repetitive.values())}]) AS level FROM {scan}"
+    found = connection.execute(f"SELECT DISTINCT level FROM ({cells}) LIMIT {_CODES}").fetchall()
+    levels = sorted(level for (level,) in found)
+    if len(levels) == _CODES or any("\0" in level for level in levels):
+        return {}, []
+    connection.execute(f"CREATE TYPE word AS ENUM ({', '.join(map(literal, levels))})")
+    return {name: f"enum_code({text}::word)" for name, text in repetitive.items()}, list(map(str.strip, levels))

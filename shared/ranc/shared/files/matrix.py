@@ -79,10 +79,9 @@ def read_targets(source: Source) -> NDArray[Any]:
             values = Workspace(source).labels()
         case _:
             values = _load(source)
-    values = values.toarray() if sparse.issparse(values) and min(values.shape) == 1 else values
     if values.ndim > 2 or values.dtype.kind not in "biufU" or (values.ndim == 2 and min(values.shape) != 1):
         raise InputError(f"{source.origin} has shape {values.shape}, but labels are one number or word for each row.")
-    return np.ravel(values)
+    return np.ravel(values if isinstance(values, np.ndarray) else values.toarray())
 
 
 def as_values(data: Any, origin: str) -> Values:

@@ -52,7 +52,9 @@ def decimal_mark(values: Iterable[str]) -> str | None:
 
 def fold(text: str) -> str:
     """Text without its differences of case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("\u2019", "'")
+    return " ".join(text.casefold().replace("\0", " ").split())
 
 
 def value_key(text: str) -> str:

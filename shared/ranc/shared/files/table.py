@@ -54,8 +54,8 @@ def read_table(source: Source, scan: Scan, wanted: Sequence[str] = (), spelled: 
     limits.ROWS.check(len(ids), source.origin)
     ids = [unguard_formula(value) if value[:1] == "'" else value for value in map(str.strip, ids)]
     notes = []
-    if scan.encoding == "cp1252" and not source.encoding:
-        notes.append("The file is not UTF-8 and was read as Windows-1252. If letters look wrong, set encoding.")
+    if not scan.encoding.startswith("utf") and not source.encoding:
+        notes.append(f"The file is not UTF-8 and was read as {scan.encoding}. If letters look wrong, set encoding.")
 
     keep = np.fromiter(map(bool, ids), bool, len(ids))
     if not keep.all() and (isinstance(scan, ParquetScan) or any(_holds(cells[~keep]) for cells in columns.values())):
