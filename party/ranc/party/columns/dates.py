@@ -67,6 +67,11 @@ def _days(moment: datetime) -> float:
     return (moment - (_EPOCH_UTC if moment.tzinfo else EPOCH)).total_seconds() / 86_400
 
 
+def has_order(text: str) -> bool:
+    """Whether this is a form in which either the day or the month may come first."""
+    return _DATES[1].match(text) is not None
+
+
 def date_orders(values: Iterable[str]) -> dict[str, str]:
     """Each order that some value can only be read in, with the first such value."""
     orders: dict[str, str] = {}

@@ -101,6 +101,8 @@ class _TableEncoder(Encoder):
 
     @classmethod
     def of(cls, view: TableView, rows: Indices) -> "_TableEncoder":
+        if view.ambiguity:
+            raise InputError(view.ambiguity)
         columns = []
         for column in view.features:
             values = column.values[rows]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ranc.party.columns.dates import parse_date
-from ranc.party.columns.values import Column, parse_boolean
+from ranc.party.columns.values import TRUTH_PAIRS, Column
 from ranc.party.columns.words import categories, vocabulary, word_count
 from ranc.shared.files.engine import Cells, Numbers, Words
 from ranc.shared.files.scans import is_padded_code
@@ -32,7 +32,7 @@ def infer(cells: Cells) -> tuple[Kind, str | None]:
     filled = [(level, count) for level, count in zip(cells.levels, cells.counts().tolist(), strict=True) if level]
     if not filled:
         return "number", None
-    # A long column is judged by levels spread over its sorted values, and by its most common ones.
+    # A long column is judged by levels spread over it, and by its most common ones.
     step = math.ceil(len(filled) / _JUDGED)
     common = sum(count for _, count in filled) / _JUDGED
     judged = [item for item in filled if item[1] > common]
@@ -45,7 +45,7 @@ def infer(cells: Cells) -> tuple[Kind, str | None]:
     def mostly(found: float) -> bool:
         return found >= 1 - _STRAYS or (found > 0.5 and round((1 - found) * total) <= 2)
 
-    if share(parse_boolean) == 1:
+    if any({level.lower() for level, _ in judged} == set(pair) for pair in TRUTH_PAIRS):
         return "boolean", None
     if is_padded_code([level for level, _ in filled]):
         return "category", "holds digits with leading zeros"
@@ -63,7 +63,7 @@ def infer(cells: Cells) -> tuple[Kind, str | None]:
         doubt = "holds numbers with units"
     words = sum(word_count(level) * count for level, count in judged) / total
     varied = len(filled) > total / 2 and total >= ID_ROWS
-    is_text = (words >= 2 and varied) or (words >= 4 and (len(filled) > min(_PHRASES, total / 2)))
+    is_text = (words >= 2 and varied) or (words >= 4 and len(filled) > min(_PHRASES, total / 2))
     return "text" if is_text else "category", doubt
 
 

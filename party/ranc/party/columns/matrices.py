@@ -50,7 +50,7 @@ def matrix_view(matrix: Matrix, source: Source | None = None, fitted: bool = Fal
     else:
         for at in np.flatnonzero(allowed & ~varies).tolist():
             left_out[str(at)] = EMPTY if np.isnan(low[at]) else CONSTANT
-        for at in np.setdiff1d(np.flatnonzero(varies & (high - low == len(ids) - 1)), declared).tolist():
+        for at in np.setdiff1d(np.flatnonzero(varies & (high == low + len(ids) - 1)), declared).tolist():
             if source and is_counter(values[:, at]):
                 left_out[str(at)], varies[at] = COUNTER, False
         kept = np.flatnonzero(varies)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ranc.party.columns.inference import COUNTER, UNIQUE, infer, judge
-from ranc.party.columns.values import Column, convert
+from ranc.party.columns.values import AmbiguityError, Column, convert
 from ranc.party.columns.view import EXCLUDED, LABEL, TableView, missing_column, withheld_column
 from ranc.shared.errors import InputError
 from ranc.shared.files import limits
@@ -28,7 +28,7 @@ def read_table_view(source: Source) -> TableView:
             )
     id_column = scan.names[scan.id_at]
     withheld = _withheld(source, names, id_column)
-    declared = {found: kind for name, kind in source.types.items() for found in names.alike(name)}
+    declared = {found: kind for name, kind in source.types.items() for found in names.meant(name)}
     wanted = [name for name in scan.names if name != id_column and name not in withheld]
     table = read_table(source, scan, wanted, spelled={name for name, kind in declared.items() if kind != "number"})
     return table_view(blank_gaps(table, source.gaps), declared, withheld, id_column, source)
@@ -64,9 +64,17 @@ def table_view(
     source: Source | None = None,
 ) -> TableView:
     columns, left_out, width, doubts = {}, dict(withheld), 0, []
+    ambiguity = None
     for name, cells in table.columns.items():
         kind, doubt = (declared[name], None) if name in declared else infer(cells)
-        column = columns[name] = convert(table, name, kind, _stated(source, kind))
+        try:
+            column = columns[name] = convert(table, name, kind, _stated(source, kind))
+        except AmbiguityError as error:
+            if source:
+                raise
+            # These may be new rows for a fitted encoder, which knows the notation.
+            columns[name], ambiguity = convert(table, name, "category"), str(error)
+            continue
         added, reason = judge(column, name in declared)
         width += added
         if reason:
@@ -81,7 +89,7 @@ def table_view(
     features = [column for name, column in columns.items() if name not in left_out]
     strays = [column.note for name, column in columns.items() if column.note and name in left_out]
     notes = table.notes + left_out_notes(left_out) + doubts + strays + _column_notes(features)
-    return TableView(table.origin, table.ids, width, notes, left_out, table, id_column, columns)
+    return TableView(table.origin, table.ids, width, notes, left_out, table, id_column, columns, ambiguity)
 
 
 def blank_gaps(table: Table, gaps: Iterable[str]) -> Table:
@@ -111,7 +119,7 @@ def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
 
 def _withheld(source: Source, names: Names, id_column: str) -> dict[str, str]:
     withheld = {found: EXCLUDED for name in source.exclude for found in names.alike(name)}
-    withheld |= dict.fromkeys(names.alike(source.label_column), LABEL)
+    withheld |= dict.fromkeys(names.meant(source.label_column), LABEL)
     withheld.pop(id_column, None)
     return withheld
 

@@ -1,19 +1,29 @@
 """A column's cells as values of one kind."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from ranc.party.columns.dates import date_orders, parse_date
+from ranc.party.columns.dates import date_orders, has_order, parse_date
 from ranc.party.columns.words import as_words
+from ranc.shared.errors import InputError
 from ranc.shared.files.engine import Cells, Numbers, Words
 from ranc.shared.files.source import Kind
 from ranc.shared.files.spelling import decimal_mark, listed, parse_number, shown
 from ranc.shared.files.table import Table
 
-_TRUTH = dict.fromkeys(["true", "yes", "t", "y"], 1.0) | dict.fromkeys(["false", "no", "f", "n"], 0.0)
+TRUTH_PAIRS = ("false", "true"), ("no", "yes"), ("f", "t"), ("n", "y")
+_TRUTH = {word: float(value) for pair in (*TRUTH_PAIRS, ("0", "1")) for value, word in enumerate(pair)}
+_NOTATIONS: dict[Kind, tuple[Callable[[str, str], float], str, tuple[str, str], str]] = {
+    "number": (parse_number, "decimal", (".", ","), "1234.5"),
+    "date": (parse_date, "dates", ("day-first", "month-first"), "2024-12-31"),
+}
+
+
+class AmbiguityError(InputError):
+    """A column could be read in two notations."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +36,6 @@ class Column:
     notation: str | None = None
     """The decimal mark, or the order of day and month, that the cells were read with."""
     note: str | None = None
-
-
-def parse_boolean(text: str) -> float:
-    return _TRUTH.get(text.lower(), math.nan)
 
 
 def convert(table: Table, name: str, kind: Kind, stated: str | None = None, fitted: str | None = None) -> Column:
@@ -46,13 +52,18 @@ def convert(table: Table, name: str, kind: Kind, stated: str | None = None, fitt
     values, notation, note = cells, table.decimal, None
     if isinstance(cells, Words):
         if kind == "boolean":
-            parsed = [float(level) if level in ("0", "1") else parse_boolean(level) for level in cells.levels]
+            parsed = [_TRUTH.get(level.lower(), math.nan) for level in cells.levels]
         elif kind == "number":
             notation = stated or decimal_mark(cells.levels) or table.decimal or fitted
-            parsed = _parse(table, name, cells, parse_number, notation, "decimal", (".", ","))
+            if notation is None:
+                _refuse_doubt(table, name, cells, kind, cells.levels)
+            parsed = [parse_number(level, notation or ".") for level in cells.levels]
         else:
-            notation = stated or _date_order(table, name, cells) or fitted
-            parsed = _parse(table, name, cells, parse_date, notation, "dates", ("day-first", "month-first"))
+            ordered = list(filter(has_order, cells.levels))
+            notation = stated or _date_order(table, name, cells, ordered) or fitted
+            if notation is None:
+                _refuse_doubt(table, name, cells, kind, ordered)
+            parsed = [parse_date(level, notation or "day-first") for level in cells.levels]
         values = np.array(parsed)[cells.codes]
         note = _strays(table, name, kind, cells, parsed)
     assert not isinstance(values, Words)
@@ -66,35 +77,24 @@ def _gaps(table: Table, name: str, values: Numbers) -> int:
     return gaps
 
 
-def _parse(
-    table: Table,
-    name: str,
-    words: Words,
-    parse: Callable[[str, str], float],
-    notation: str | None,
-    key: str,
-    choices: tuple[str, str],
-) -> list[float]:
-    """Parse each level. With no notation to go by, a level that the two choices read differently is refused."""
-    parsed = [parse(level, notation or choices[0]) for level in words.levels]
-    if notation is None:
-        for code, (level, value) in enumerate(zip(words.levels, parsed, strict=True)):
-            other = parse(level, choices[1])
-            if other != value and not (math.isnan(other) and math.isnan(value)):
-                raise table.fault(
-                    int((words.codes == code).argmax()),
-                    name,
-                    f'{shown(level)} is ambiguous. Set {key} = "{choices[0]}" or "{choices[1]}" under [data], '
-                    f"or write {'dates as 2024-12-31' if key == 'dates' else 'numbers as 1234.5'}.",
-                )
-    return parsed
+def _refuse_doubt(table: Table, name: str, words: Words, kind: Kind, doubtful: Iterable[str]) -> None:
+    """With no notation to go by, refuse a level that the two notations read differently."""
+    parse, key, choices, plain = _NOTATIONS[kind]
+    for level in doubtful:
+        one, other = (parse(level, choice) for choice in choices)
+        if one != other and not (math.isnan(one) and math.isnan(other)):
+            cause = (
+                f'{shown(level)} is ambiguous. Set {key} = "{choices[0]}" or "{choices[1]}" under [data], '
+                f"or write {kind}s as {plain}."
+            )
+            raise AmbiguityError(*table.fault(words.first_row(level), name, cause).args)
 
 
-def _date_order(table: Table, name: str, words: Words) -> str | None:
-    orders = date_orders(words.levels)
+def _date_order(table: Table, name: str, words: Words, ordered: list[str]) -> str | None:
+    orders = date_orders(ordered)
     if len(orders) > 1:
         raise table.fault(
-            int((words.codes == words.levels.index(orders["month-first"])).argmax()),
+            words.first_row(orders["month-first"]),
             name,
             f"{shown(orders['month-first'])} has the month first, but {shown(orders['day-first'])} has the day first. "
             "Write all dates in one order.",

@@ -33,6 +33,8 @@ class TableView(View):
     id_column: str | None
     columns: dict[str, Column]
     """Every column that was read, features or not. Excluded columns and the label are never read."""
+    ambiguity: str | None = None
+    """Why the view can be transformed but not fitted."""
 
     def __post_init__(self) -> None:
         self._names = Names([*self.columns, *(name for name in self.left_out if name not in self.columns)])

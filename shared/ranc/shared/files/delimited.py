@@ -27,13 +27,13 @@ def open_delimited(source: Source) -> Grid:
         encoding = source.encoding or _encoding(sample)
         with closing(_lines(source, encoding)) as lines:
             head = list(islice(lines, HEADER_SEARCH))
+    if head and "\0" in head[0]:
+        raise _wrong_encoding(source, encoding)
     splits = {mark: _split(head, mark) for mark in source.delimiter or _DELIMITERS}
     headers = {mark: header for mark, rows in splits.items() if (header := find_header(rows, source))}
     if headers:
         mark = max(headers, key=lambda mark: len(headers[mark][1]))
         return Grid(source, partial(_rows, source, encoding, mark), headers[mark], mark, encoding)
-    if any("\0" in line for line in head):
-        raise _wrong_encoding(source, encoding)
     if head and _TAG_VALUE.fullmatch(head[0]):
         raise InputError(
             f"{source.origin} is in FATE's tag:value dialect, which ranc does not read. "
@@ -43,19 +43,20 @@ def open_delimited(source: Source) -> Grid:
 
 
 def _telling_bytes(source: Source) -> bytes:
-    """The first lines that are not plain ASCII. The same pass holds a zipped file to its limit."""
-    limit = limits.inflation_limit(source.path) if source.gzipped else None
-    sample, size = b"", 0
+    """The first lines that are not plain ASCII. The same pass holds the file to its limits."""
+    sample, size, lines = b"", 0, 0
+    packed_size, unpacked = source.path.stat().st_size, limits.inflation_limit(source.path)
+    counting = True
     with source.open() as file:
-        while block := file.read(2**20):
+        while (counting or not sample) and (block := file.read(2**20)):
             if not sample and not block.isascii():
                 sample = block + file.readline(limits.LINE.most)
                 sample += file.read(len(sample) % 2) if b"\0" in block else b""  # half of a UTF-16 line end
-            size += len(block)
-            if limit:
-                limit.check(size, source.origin)
-            elif sample:
-                break
+            if counting:
+                size, lines = size + len(block), lines + block.count(b"\n")
+                limits.ROWS.check(lines - HEADER_SEARCH, source.origin)
+                unpacked.check(size, source.origin)
+                counting = source.gzipped or lines / size * packed_size > limits.ROWS.most
     return sample
 
 

@@ -27,7 +27,7 @@ class Words:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Words":
-        position = {level: at for at, level in enumerate(sorted(set(texts)))}
+        position = {level: at for at, level in enumerate(dict.fromkeys(texts))}
         codes = np.fromiter(map(position.__getitem__, texts), np.min_scalar_type(len(position)), len(texts))
         return cls(codes, list(map(str.strip, position)))
 
@@ -35,6 +35,9 @@ class Words:
         """Some rows, with only the levels that they use."""
         used, codes = np.unique(self.codes[rows], return_inverse=True)
         return Words(codes.astype(np.min_scalar_type(len(used))), [self.levels[code] for code in used.tolist()])
+
+    def first_row(self, level: str) -> int:
+        return int((self.codes == self.levels.index(level)).argmax())
 
     def counts(self) -> NDArray[np.intp]:
         return np.bincount(self.codes, minlength=len(self.levels))

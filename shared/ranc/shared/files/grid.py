@@ -29,9 +29,12 @@ class Names:
     def alike(self, name: str) -> list[str]:
         return self._alike.get(name_key(name), [])
 
+    def meant(self, name: str) -> list[str]:
+        return [name] if name in self.alike(name) else self.alike(name)
+
     def find(self, name: str) -> str | None:
-        alike = self.alike(name)
-        return name if name in alike else alike[0] if len(alike) == 1 else None
+        meant = self.meant(name)
+        return meant[0] if len(meant) == 1 else None
 
 
 def column_names(cells: Sequence[str], source: Source) -> list[str]:
@@ -44,10 +47,19 @@ def column_names(cells: Sequence[str], source: Source) -> list[str]:
 
 
 def find_header(rows: Iterable[Row], source: Source) -> Row | None:
-    """The first row that names the id column. Of several near the top, as under a title `ID`, the fullest."""
+    """The first row that names the id column, unless it is a title such as `ID`, or a record from Idaho."""
     wanted = name_key(source.id_column)
-    naming = [row for row in rows if any(name_key(cell) == wanted for cell in row[1])]
-    return max(naming, key=lambda row: min(3, sum(bool(cell.strip()) for cell in row[1])), default=None)
+    header, fullest = None, 0
+    for line, cells in rows:
+        limits.TABLE_COLUMNS.check(len(cells), source.origin)
+        filled = set(map(str.strip, cells)) - {""}
+        is_record = len(filled) <= fullest and (header or len(filled) > 2 or any(map(PLAIN_NUMBER.fullmatch, filled)))
+        if not is_record and wanted in map(name_key, filled):
+            header = line, cells
+            if len(filled) > 2:
+                break
+        fullest = max(fullest, len(filled))
+    return header
 
 
 def no_id_column(source: Source, rows: Sequence[list[str]]) -> InputError:
@@ -89,8 +101,9 @@ class Grid:
                 if len(cells) != width:
                     if any(map(str.strip, cells[width:])) or (self.delimiter and len(cells) < named):
                         raise InputError(
-                            f"{self.source.origin}, {self.place(line)} has {len(cells)} values, but the header has "
-                            f"{width}. Complete or remove it, and quote any value that holds the separator."
+                            f"{self.source.origin}, {self.place(line)} does not match the header: its number of "
+                            f"cells is {len(cells)}, not {width}. "
+                            "Complete or remove it, and quote any value that holds the separator."
                         )
                     cells = (cells + [""] * width)[:width]
                 if not cells[id_at].strip():

@@ -65,7 +65,7 @@ class Workspace:
     def presence(self, view: Any) -> Mask | None:
         """The records that a view has, by a matrix of zeros and ones with a column for each view.
 
-        Unless the owner names it, it is believed only if it marks as absent exactly the view's blank rows.
+        Unless the owner names it, it is believed only if every row that it marks as absent is blank in the view.
         """
         count = view.shape[0]
         if self._source.presence == "":
@@ -86,12 +86,12 @@ class Workspace:
         filled: Mask = np.asarray((abs(view) > 0).sum(axis=1)) > 0
         if filled.all():
             return None
+        believed = []
         for value in self.variables.values():
             marks = _marks(value, count)
-            is_about_views = 1 < len(marks) <= self._views() and np.logical_or.reduce(marks).all()
-            if is_about_views and any(np.array_equal(mark, filled) for mark in marks):
-                return filled
-        return None
+            if 1 < len(marks) <= self._views() and np.logical_or.reduce(marks).all():
+                believed += [mark for mark in marks if mark[filled].all() and not mark.all()]
+        return min(believed, key=np.count_nonzero, default=None)
 
     def _views(self) -> int:
         in_cells = max((len(self.variables[name]) for name in self.cells_of_views()), default=0)

@@ -72,7 +72,9 @@ def _quote(text: str) -> str:
 
 def _write(path: Path | None, blocks: Iterator[bytes]) -> None:
     if path is None:
-        sys.stdout.writelines(block.decode() for block in blocks)
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(blocks)  # UTF-8, whatever the locale
+        sys.stdout.flush()
         return
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is a folder or a device. Name a file.")

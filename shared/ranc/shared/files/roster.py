@@ -35,7 +35,10 @@ def read_ids(source: Source) -> list[str]:
         return read_table(source, open_table(source)).ids
     from ranc.shared.files.matrix import read_matrix
 
-    return read_matrix(source).ids()
+    matrix = read_matrix(source)
+    if matrix.values.shape[1] == 1:
+        raise InputError(f"{source.origin} is a bare vector. List the ids in a CSV file, below a line that says id.")
+    return matrix.ids()
 
 
 def read_roster(source: Source) -> Roster:

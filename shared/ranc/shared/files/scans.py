@@ -51,14 +51,15 @@ class TextScan:
             rows = [cells for _, cells in islice(records, max(20, _SAMPLE_CELLS // len(self.names)))]
         if not rows:
             raise InputError(f"{grid.source.origin} has a header but no rows. Export it again with its records.")
+        self._first_ids = [cells[self.id_at].strip() for cells in rows]
         gaps = grid.source.gaps
         self._gaps = sorted({"", *gaps, *map(str.lower, gaps), *map(str.upper, gaps)})
         sample = [set(map(str.strip, cells)) - {""} for cells in zip(*rows, strict=True)]
         self._with_gap_words = {at for at, values in enumerate(sample) if not values.isdisjoint(self._gaps)}
         self._sample = [values.difference(self._gaps) for values in sample]
         spelled = (cell.strip() for row in rows for at, cell in enumerate(row) if at != self.id_at)
-        usual = "." if grid.delimiter in (",", None) else None
-        self.decimal = grid.source.decimal or decimal_mark(spelled) or usual
+        apparent = decimal_mark(spelled) if grid.delimiter else "."  # a sheet's numbers are stored, not spelled
+        self.decimal = grid.source.decimal or apparent or ("." if grid.delimiter == "," else None)
 
     def place(self, row: int) -> str:
         with suppress(OSError, InputError), closing(self._grid.records(self.id_at)) as records:
@@ -80,7 +81,10 @@ class TextScan:
                 with closing(grid.rows()) as rows:
                     titles = sum(1 for _ in takewhile(lambda row: row[0] < grid.header[0], rows))
                 with suppress(duckdb.InvalidInputException):
-                    return self._parse(self._source.path, grid.delimiter, titles, columns, numeric)
+                    ids, found = self._parse(self._source.path, grid.delimiter, titles, columns, numeric)
+                    # A line break inside a title or a name can make DuckDB lose rows without an error.
+                    if list(islice(filter(None, map(str.strip, ids)), len(self._first_ids))) == self._first_ids:
+                        return ids, found
             # DuckDB takes only regular UTF-8. The walk either names the faulty line or yields a regular copy.
             with tempfile.NamedTemporaryFile("w", encoding="utf-8", newline="", prefix="ranc-") as copy:
                 writer = csv.writer(copy, delimiter="\t", lineterminator="\n", quoting=csv.QUOTE_ALL)

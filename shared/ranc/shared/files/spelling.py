@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from ranc.shared.text import one_line
 
 PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_WHOLE = re.compile(r"\+?(-?[0-9]+)(?:[.,]00?)?")
 _FORMULA = re.compile(r"'*[-=+@\t\r]")
 
 
@@ -58,9 +59,12 @@ def fold(text: str) -> str:
 
 
 def value_key(text: str) -> str:
-    """What two spellings of one category or class share. A lone letter keeps its case, as in a code or an alphabet."""
-    if PLAIN_NUMBER.fullmatch(text):
-        return str(int(text)) if text.isdigit() and len(text) < 100 else number_text(float(text))
+    """What two spellings of one category or class share, such as `Yes` and `yes`, or `1` and `1.0`.
+
+    Codes stay apart: `007` and `7`, `1.10` and `1.1`, and the lone letters `a` and `A`.
+    """
+    if whole := _WHOLE.fullmatch(text):
+        return whole[1]
     return text if len(text) == 1 else fold(text)
 
 

@@ -66,6 +66,4 @@ def _text(cell: Any) -> str:
         return "" if value is None else str(value)
     if type(value) is int and re.fullmatch("00+", cell.number_format):
         return str(value).zfill(len(cell.number_format))
-    text = number_text(value) if type(value) is float else str(value)
-    # A fourth decimal keeps a stored 1.234 from reading as a thousand beside text cells with decimal commas.
-    return text + "0" if text[-4:-3] == "." and "e" not in text else text
+    return number_text(value) if type(value) is float else str(value)
