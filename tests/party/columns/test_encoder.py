@@ -119,9 +119,7 @@ def test_an_array_keeps_its_varying_columns_and_loses_its_gaps(x):
 
 
 def test_single_precision_stays_single(tmp_path):
-    duckdb.connect().sql("SELECT i AS id, (i / 3)::FLOAT AS x FROM range(4) t(i)").write_parquet(
-        str(tmp_path / "v.parquet")
-    )
+    duckdb.sql("SELECT i AS id, (i / 3)::FLOAT AS x FROM range(4) t(i)").write_parquet(str(tmp_path / "v.parquet"))
     x = (np.arange(4) / 3).astype(np.float32)[:, None]
     for view in read_view(Source(path=tmp_path / "v.parquet")), view_from_data(x):
         np.testing.assert_array_equal(fit(view).transform(view, every(view)).dense, x, strict=True)

@@ -153,7 +153,7 @@ def test_the_engine_fetches_no_extension():
 
 
 def parquet(tmp_path, query, **options):
-    duckdb.connect().sql(query).write_parquet(str(tmp_path / "view.parquet"))
+    duckdb.sql(query).write_parquet(str(tmp_path / "view.parquet"))
     return Source(path=tmp_path / "view.parquet", **options)
 
 
