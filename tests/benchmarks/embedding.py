@@ -64,7 +64,8 @@ def multiview_spectral(graphs, dimensions, exponent, rng):
     alpha = np.full(len(graphs), 1 / len(graphs))
     for _ in range(30):
         combined = add_up(adjacencies, alpha**exponent / np.sum(alpha**exponent))
-        _, vectors = eigsh(combined, dimensions + 1, which="LA", tol=1e-8, v0=rng.normal(size=combined.shape[0]))
+        start = rng.normal(size=combined.shape[0])
+        _, vectors = eigsh(combined, dimensions + 1, which="LA", tol=1e-6, ncv=2 * dimensions + 40, v0=start)
         costs = np.array([np.sum(vectors * (vectors - adjacency @ vectors)) for adjacency in adjacencies])
         previous, alpha = alpha, np.maximum(costs, 1e-12) ** (-1 / (exponent - 1))
         alpha /= alpha.sum()

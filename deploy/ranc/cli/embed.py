@@ -29,8 +29,7 @@ def embed(
 ) -> None:
     """Embed several views that you hold as one table, which a party can serve.
 
-    The views vote on which records are neighbours, and the pairs with the most votes are placed closest. Records are
-    matched by id. Nothing leaves this machine.
+    Records are matched by id. The views vote on which are neighbours, and pairs with more votes are placed closer.
     """
     from ranc.embedding import LocalVotingEmbedding
     from ranc.embedding.files import Request, embed_files

@@ -132,7 +132,8 @@ def _spread_out(matrix: Matrix, metric: Metric, rows: Indices) -> Matrix:
     positions = np.where(present, np.cumsum(present) - 1, matrix.shape[0])
     if metric in ANGULAR:
         blocks = [sparse.csr_array(matrix), sparse.csr_array(np.zeros((1, matrix.shape[1])))]
-        return sparse.vstack(blocks, format="csr")[positions]
+        padded: Matrix = sparse.vstack(blocks, format="csr")[positions]
+        return padded
     return np.vstack([as_dense(matrix), np.full(matrix.shape[1], np.nan)])[positions]
 
 
