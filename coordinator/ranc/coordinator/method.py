@@ -16,15 +16,15 @@ class Defaults(NamedTuple):
 
 DEFAULTS = {
     "consensus": Defaults(0.0, 3, 1e-4, ("held_out_residual",)),
-    "apg": Defaults(1.0, 300, 1e-3, ("held_out_residual", "residual")),
-    "admm": Defaults(1.0, 300, 1e-3, ("held_out_residual", "block_update")),
-    "rank1": Defaults(0.1, 300, 1e-3, ("held_out_residual", "block_update")),
+    "apg": Defaults(0.1, 300, 1e-4, ("held_out_residual", "residual")),
+    "admm": Defaults(0.1, 300, 1e-4, ("held_out_residual", "block_update")),
+    "rank1": Defaults(0.03, 300, 1e-4, ("held_out_residual", "block_update")),
 }
 
 TUNING_FOLDS = 3
 TUNING_ROUNDS = 40
 TUNING_GAMMAS = (None, 0.1, 1.0, 10.0, 100.0)
-TUNING_LAMBDA_FACTORS = (0.1, 0.3, 3.0, 10.0)
+TUNING_LAMBDA_FACTORS = (0.1, 3.0, 10.0, 30.0)
 
 
 class Method(Settings):
