@@ -23,7 +23,7 @@ class Labels:
     @cached_property
     def one_hot(self) -> Floats:
         """Y, with one row for each labelled row."""
-        return (self.values[self.rows, None] == np.arange(self.classes)).astype(np.float64)
+        return np.asarray(self.values[self.rows, None] == np.arange(self.classes), np.float64)
 
     @cached_property
     def shares(self) -> Floats:
