@@ -5,10 +5,21 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from ranc.party.ridge import Design, Learner, iterative, learner, weighted
+from ranc.party.ridge import Design, Learner, iterative, weighted
 from ranc.shared.errors import InputError
 
-KINDS = ["tall", "wide", "sparse tall", "sparse wide", "deficient", "deficient wide", "offset", "mixed", "no columns"]
+KINDS = [
+    "tall",
+    "wide",
+    "sparse tall",
+    "sparse wide",
+    "graph",
+    "deficient",
+    "deficient wide",
+    "offset",
+    "mixed",
+    "no columns",
+]
 
 
 def make(kind, n=40):
@@ -16,6 +27,9 @@ def make(kind, n=40):
     rng = np.random.default_rng(1)
     width = 2 * n if "wide" in kind else 3 * n // 4
     matrix = rng.normal(size=(n, 0 if kind == "no columns" else width))
+    if kind == "graph":
+        matrix = (rng.random((n, n)) < 3 / n) * 1.0
+        return Design.of(sparse.csr_array(matrix)), matrix
     if "sparse" in kind:
         matrix *= rng.random(matrix.shape) < np.linspace(0, 0.2, width)
         return Design.of(sparse.csr_array(matrix)), matrix
@@ -51,7 +65,8 @@ def explicit_scores(matrix, targets, weights, gamma):
 
 
 def explicit_operator(matrix, gamma):
-    centred = matrix - matrix.mean(0)
+    centred = matrix - matrix[0]
+    centred -= centred.mean(0)
     inverse = np.linalg.inv(centred.T @ centred + gamma * np.eye(matrix.shape[1]))
     return np.eye(len(matrix)) - 1 / len(matrix) - centred @ inverse @ centred.T
 
@@ -82,6 +97,17 @@ def test_scores_equal_refitting_without_each_row(kind, graded):
         assert_allclose(fit.predict(design), plain, atol=1e-8)
         assert_allclose(scores, explicit_scores(matrix, targets, weights, gamma), atol=1e-7)
         assert_array_equal(model.fit(targets, weights, given_gamma).coef, fit.coef)
+
+
+@pytest.mark.parametrize("later", [1.0, 0.5])
+@pytest.mark.parametrize("kind", KINDS)
+def test_later_rounds_use_the_later_gamma(kind, later):
+    design, matrix = make(kind)
+    targets, weights = request(40, 0.9)
+    model = Learner(design, targets, weights)
+    for asked in (np.maximum(weights, later), np.full(40, later)):
+        expected = explicit_scores(matrix, targets, asked, model.later_gamma)
+        assert_allclose(model.teach(targets, asked, None)[1], expected, atol=1e-7)
 
 
 @pytest.mark.parametrize("kind", ["tall", "wide", "mixed"])
@@ -165,7 +191,7 @@ def test_values_too_large_to_square_are_refused():
 
 @pytest.mark.parametrize("kind", KINDS[:-1])
 def test_conjugate_gradients_match_the_explicit_formulas(kind, monkeypatch):
-    monkeypatch.setattr(learner, "LARGEST_EXACT", 10)
+    monkeypatch.setattr(weighted, "LARGEST_EXACT", 10)
     design, matrix = make(kind)
     targets, weights = request(40)
     model, operator = Learner(design, targets, weights), explicit_operator(matrix, 0.7)
@@ -188,13 +214,13 @@ def test_cross_fitting_is_as_accurate_as_leave_one_out_and_no_more(monkeypatch):
         return first[labelled].mean(), first[~labelled].mean(), later.mean()
 
     exact = accuracies()
-    monkeypatch.setattr(learner, "LARGEST_EXACT", 100)
+    monkeypatch.setattr(weighted, "LARGEST_EXACT", 100)
     assert 0.6 < min(exact) <= max(exact) < 0.97
     assert_allclose(accuracies(), exact, atol=0.03)
 
 
 def test_a_solve_that_stops_short_says_so(monkeypatch, caplog):
-    monkeypatch.setattr(learner, "LARGEST_EXACT", 10)
+    monkeypatch.setattr(weighted, "LARGEST_EXACT", 10)
     monkeypatch.setattr(iterative, "_MOST_STEPS", 1)
     targets, weights = request(40)
     Learner(make("sparse wide")[0], targets, weights).residual(targets, 0.1)

@@ -73,11 +73,11 @@ class FeatureMap:
         """The features of any rows, of the fitted view or of one that `encoder.read` gave."""
         if self.learner == "linear":
             encoded = self.encoder.transform(view, rows)
-            return Design(np.asarray(encoded.dense, np.float64), encoded.sparse.astype(np.float64, copy=False))
+            return Design(np.asarray(encoded.dense, np.float64), _cast(encoded.sparse, "float64"))
         inputs, terms = self._inputs(view, rows)
         if self.landmarks is None:
             return Design(inputs, terms, balanced=True)
-        return Design(inputs, terms.astype(self._working_precision, copy=False), self._expand, self._mixing, True)
+        return Design(inputs, _cast(terms, self._working_precision), self._expand, self._mixing, True)
 
     def state(self) -> State:
         state = _fields(self) | {"encoder": self.encoder.state()}
@@ -149,6 +149,11 @@ class FeatureMap:
     @property
     def _kernel_start(self) -> int:
         return 0 if self.learner == "rbf" else self._topic_width
+
+
+def _cast(matrix: Any, precision: str) -> Sparse:
+    cast: Sparse = matrix.astype(precision, copy=False)
+    return cast
 
 
 def _fields(stage: Any) -> State:

@@ -34,7 +34,7 @@ class Numbers:
         extent = np.where(most > least, most - least, 1.0)
         deviation = ((ordered - median[:, None]) / extent[:, None]).std(1) * extent
         spread = np.where(is_flag, extent, np.where(upper > lower, upper - lower, deviation))
-        origin = np.where(is_flag, least, median)
+        origin = np.asarray(np.where(is_flag, least, median), np.float64)
         values = _compressed(sample, origin, spread, is_flag)
         centre, deviation = values.mean(0), np.where(is_flag, 0.5, values.std(0))
         low = np.where(is_flag, 0.0, centre - _CLIP * deviation)

@@ -50,7 +50,7 @@ def sparse_columns(encoded: Encoded, columns: Indices) -> Sparse:
 
 
 def stacked(parts: list[Any], axis: int) -> Sparse:
-    return parts[0] if len(parts) == 1 else sparse.csr_array((sparse.hstack if axis else sparse.vstack)(parts, "csr"))  # type: ignore[no-any-return]
+    return parts[0] if len(parts) == 1 else sparse.csr_array((sparse.hstack if axis else sparse.vstack)(parts, "csr"))
 
 
 def runs(rows: Indices, width: int) -> list[Indices]:

@@ -43,7 +43,7 @@ class Design:
     @staticmethod
     def of(matrix: Any) -> "Design":
         """A dense or sparse matrix as it is, in double precision."""
-        if sparse.issparse(matrix):
+        if not isinstance(matrix, np.ndarray):
             return Design(np.zeros((matrix.shape[0], 0)), sparse.csr_array(matrix, dtype=np.float64))
         return Design(np.asarray(matrix, np.float64), sparse.csr_array((len(matrix), 0), dtype=np.float64))
 
@@ -75,6 +75,10 @@ class Design:
     def dot(self, coef: Floats) -> Floats:
         """The n x C product with D x C coefficients."""
         rows, width = len(self.inputs), self.dense_width
+        part = self.sparse
+        if part.nnz < part.shape[1]:  # a few rows of a wide design need few of the coefficients
+            coef = np.concatenate([coef[:width], coef[width:][part.indices]])
+            part = sparse.csr_array((part.data, np.arange(part.nnz), part.indptr), shape=(rows, part.nnz))
         # Coefficients of any size must survive single precision.
         unit = magnitude(coef)
         mixed = self.mix(coef / unit).astype(self.dtype, copy=False)
@@ -82,8 +86,8 @@ class Design:
         if width:
             for span in spans(rows, width):
                 product[span] = self.unmixed(span) @ mixed[:width]
-        if self.sparse.nnz:
-            product += self.sparse @ mixed[width:]
+        if part.nnz:
+            product += part @ mixed[width:]
         product *= unit
         return product
 

@@ -6,6 +6,7 @@ its residual by its slack, 1 - h, where h is its entry on the diagonal of the ha
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh, get_blas_funcs, get_lapack_funcs
@@ -46,7 +47,8 @@ class Exact:
     def cholesky(cls, rows: Weighted, gamma: float) -> "Exact":
         gram = Gram(rows)
         gamma = _usable(gamma, gram.floor)
-        potrf, trtri = get_lapack_funcs(("potrf", "trtri"), dtype=gram.matrix.dtype)
+        routines: Any = get_lapack_funcs(("potrf", "trtri"), dtype=gram.matrix.dtype)
+        potrf, trtri = routines
         matrix = gram.matrix if gram.matrix.flags.f_contiguous else gram.matrix.T
         matrix[np.diag_indices(rows.size)] += gamma
         factor, failed = potrf(matrix, lower=1, overwrite_a=1)
@@ -75,7 +77,7 @@ class Exact:
         rows, scale = self.rows, self.scale
 
         def norms(block: Reals) -> Reals:
-            return np.einsum("ij,ij->i", block, block) if scale is None else np.square(block) @ scale  # type: ignore[no-any-return]
+            return np.einsum("ij,ij->i", block, block) if scale is None else np.square(block) @ scale
 
         if rows.is_dual:
             return _dual_slack(norms(self.basis), rows.q[:, 0], self.gamma, self.lift)
@@ -115,11 +117,11 @@ class Spectrum:
         gammas = np.array([_usable(gamma, self._floor) for gamma in gammas])
         scales = 1 / (self._values[:, None] + gammas)
         along = self._vectors.T @ (y if rows.is_dual else rows.back(y))
-        paths = (scales[:, :, None] * along[:, None]).reshape(rows.size, len(gammas) * y.shape[1]).astype(rows.dtype)
+        paths = (scales[:, :, None] * along[:, None]).reshape(rows.size, len(gammas) * y.shape[1])
         losses, slacks = np.zeros(len(gammas)), []
         for span, block in [(slice(None), self._vectors)] if rows.is_dual else rows.rotated(self._vectors):
-            solved = (block @ paths).reshape(len(block), len(gammas), y.shape[1])
-            norms = np.square(block) @ scales.astype(rows.dtype)
+            solved = (block @ paths.astype(block.dtype, copy=False)).reshape(len(block), len(gammas), y.shape[1])
+            norms = np.square(block) @ scales.astype(block.dtype)
             if rows.is_dual:
                 errors, slack = gammas[:, None] * solved, _dual_slack(norms, rows.q, gammas, self._lift)
             else:

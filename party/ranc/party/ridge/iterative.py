@@ -7,7 +7,6 @@ diagonal. Scores of fitted rows come from cross-fitting, since leave-one-out has
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import eigh
@@ -52,7 +51,7 @@ class Head:
         return solved
 
     def _solve(self, values: Reals, shift: float) -> Reals:
-        return self._vectors @ (self._vectors.T @ values / (self._values + shift))  # type: ignore[no-any-return]
+        return self._vectors @ (self._vectors.T @ values / (self._values + shift))
 
 
 class Iterative:
@@ -87,7 +86,7 @@ class Iterative:
         return rows.back(solved) if rows.is_dual else solved
 
     def residual(self, y: Reals) -> Reals:
-        return y - self.rows.forward(self.coef(y, self._operator_tolerance))
+        return y - self.rows.forward(self.coef(y, _OPERATOR_TOLERANCE[self.rows.dtype.name]))
 
     def held_out(self, targets: Floats, plain: Floats) -> Floats:
         """Each row's score under a model fitted without its fold."""
@@ -95,10 +94,6 @@ class Iterative:
         for held, head in _folds(self.rows):
             scores[held] = Iterative(head, self.gamma)._scores(targets, held)
         return scores[self.rows.active]
-
-    @cached_property
-    def _operator_tolerance(self) -> float:
-        return _OPERATOR_TOLERANCE[self.rows.dtype.name]
 
     def _scores(self, targets: Floats, held: Indices) -> Floats:
         design, (y, mean) = self.rows.design, self.rows.centre(targets)

@@ -5,17 +5,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ranc.party.ridge.design import Design, Fit, Reals, magnitude
+from ranc.party.ridge.design import Design, Fit, magnitude
 from ranc.party.ridge.exact import Exact, Spectrum
 from ranc.party.ridge.iterative import Head, Iterative
+from ranc.party.ridge.operator import Operator
 from ranc.party.ridge.weighted import Weighted
 from ranc.shared.arrays import Floats
 
-LARGEST_EXACT = 4096
-"""The longest side that is factorised."""
-_LARGEST_CHEAP = 256
-"""Up to this side an eigendecomposition costs next to nothing."""
-_KEPT_SHIFTS = 2
 _LEAST_WEIGHT = 1e-12
 _BALANCED_GAMMAS = 10.0 ** np.arange(-3, 1.1, 0.5)
 _RELATIVE_GAMMAS = 10.0 ** np.arange(-12, 4.1, 0.5)
@@ -32,8 +28,7 @@ class Learner:
 
     def __init__(self, design: Design, targets: Floats, weights: Floats) -> None:
         self.design, self._targets, self._weights = design, targets, weights
-        self._latest: tuple[float, Solver] | None = None
-        self._shifts: dict[float, Solver] = {}
+        self._latest: tuple[float | None, Solver] | None = None
 
     @property
     def gamma(self) -> float:
@@ -62,27 +57,12 @@ class Learner:
 
     def residual(self, values: Floats, gamma: float | None = None) -> Floats:
         """E values, where E = H - X (X'X + gamma I)^-1 X', X is centred, and H centres. All rows have weight 1."""
-        return self._residual(self._all.project(values), self.gamma if gamma is None else gamma)
+        return self._operator.apply(values, self.gamma if gamma is None else gamma)
 
     def block_update(self, values: Floats, c: float, gamma: float | None = None) -> Floats:
         """c (E + cI)^-1 values, for c > 0. This equals values - E' values / (1 + c), with E' at gamma (1 + c) / c."""
         shift = (self.gamma if gamma is None else gamma) * (1 + 1 / c)
-        return values - self._residual(self._all.project(values), shift) / (1 + c)
-
-    def _residual(self, centred: Reals, gamma: float) -> Floats:
-        unit = magnitude(centred)
-        return np.multiply(self._operator(gamma).residual(centred / unit), unit, dtype=np.float64)
-
-    def _operator(self, gamma: float) -> Solver:
-        """A Cholesky factor is the quickest to make and to apply, until gamma keeps changing."""
-        rows = self._all
-        if rows.size > LARGEST_EXACT:
-            return Iterative(self._all_head, gamma)
-        if gamma not in self._shifts:
-            if rows.size <= _LARGEST_CHEAP or len(self._shifts) == _KEPT_SHIFTS:
-                return self._all_spectrum.solver(gamma)
-            self._shifts[gamma] = Exact.cholesky(rows, gamma)
-        return self._shifts[gamma]
+        return values - self._operator.apply(values, shift) / (1 + c)
 
     def _fit(self, solver: Solver | None, targets: Floats) -> Fit:
         if solver is None:
@@ -98,10 +78,10 @@ class Learner:
         weights = _significant(weights)
         if not weights.any():
             return None
-        gamma = self.later_gamma if gamma is None else gamma
         if not (self._latest and self._latest[0] == gamma and np.array_equal(weights, self._latest[1].rows.weights)):
             self._latest = None  # free the old factor before making the new one
-            self._latest = gamma, _solver(Weighted(self.design, weights), gamma)
+            chosen, earlier = (self.later_gamma, self._first_rows) if gamma is None else (gamma, None)
+            self._latest = gamma, _solver(Weighted(self.design, weights, earlier), chosen)
         return self._latest[1]
 
     @cached_property
@@ -115,17 +95,18 @@ class Learner:
         if rows is None:
             return None
         targets = self._targets / magnitude(self._targets)
-        if rows.size > LARGEST_EXACT:
-            return Iterative.best(rows, targets, self._gammas(1e-3 * self._variance))
+        if not rows.can_factorise:
+            return Iterative.best(rows, targets, self._gammas(1e-6 * self._variance))
         spectrum = Spectrum(rows)
-        return spectrum.best(targets, self._gammas(spectrum.weakest))
+        # On the dual side a tiny gamma would fit any targets, and so make E vanish.
+        return spectrum.best(targets, self._gammas(spectrum.weakest / (1e2 if rows.is_dual else 1e4)))
 
-    def _gammas(self, weakest: float) -> Floats:
+    def _gammas(self, least: float) -> Floats:
         """Unscaled columns need a grid that reaches below their weakest direction, but no further."""
         if self.design.balanced:
             return _BALANCED_GAMMAS
         gammas = self._variance * _RELATIVE_GAMMAS
-        return gammas[gammas >= min(9e-4 * self._variance, weakest / 100)]
+        return gammas[gammas >= min(9e-4 * self._variance, least)]
 
     @cached_property
     def _variance(self) -> float:
@@ -134,20 +115,12 @@ class Learner:
         return variance if variance > 1e-200 else 1.0
 
     @cached_property
-    def _all(self) -> Weighted:
-        return Weighted(self.design, np.ones(self.design.shape[0]))
-
-    @cached_property
-    def _all_spectrum(self) -> Spectrum:
-        return Spectrum(self._all)
-
-    @cached_property
-    def _all_head(self) -> Head:
-        return Head(self._all)
+    def _operator(self) -> Operator:
+        return Operator(self.design)
 
 
 def _solver(rows: Weighted, gamma: float) -> Solver:
-    if rows.size > LARGEST_EXACT:
+    if not rows.can_factorise:
         return Iterative(Head(rows), gamma)
     return Exact.cholesky(rows, gamma) if rows.size else Spectrum(rows).solver(gamma)
 

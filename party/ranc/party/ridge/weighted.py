@@ -12,6 +12,8 @@ from ranc.party.ridge.design import Design, Reals, Sparse, spans
 from ranc.shared.arrays import Floats
 from ranc.shared.errors import InputError
 
+LARGEST_EXACT = 4096
+"""The longest side that is factorised."""
 _KEPT_BYTES = 2**27
 """Dense columns up to this size are built once. Larger ones are rebuilt on every pass."""
 
@@ -20,9 +22,10 @@ class Weighted:
     """A = W^1/2 (X - 1 mean') on the m rows of non-zero weight, of which there is at least one.
 
     The centring is implicit: with q the unit vector along the weights' roots, A = (I - qq') W^1/2 X.
+    `earlier` is another weighting of the design. If this one only adds rows to it, its Gram matrix is built upon.
     """
 
-    def __init__(self, design: Design, weights: Floats) -> None:
+    def __init__(self, design: Design, weights: Floats, earlier: "Weighted | None" = None) -> None:
         self.design, self.weights = design, weights
         self.active = np.flatnonzero(weights)
         self.root = np.sqrt(weights[self.active])[:, None]
@@ -32,8 +35,13 @@ class Weighted:
         self.dtype = design.dtype
         self.is_dual = self.count < self.width
         self.size = min(self.count, self.width)
+        self.can_factorise = self.size <= LARGEST_EXACT
         self._is_uniform = bool((self.root == 1).all())
-        self._sums: Floats | None = None
+        self._moments: tuple[Floats, Floats] | None = None
+        extends = (
+            earlier and earlier._moments and np.array_equal(weights[earlier.active], earlier.weights[earlier.active])
+        )
+        self._earlier = earlier if extends else None
 
     def centre(self, targets: Floats) -> tuple[Floats, Floats]:
         """From n x C targets, the m x C right-hand side and the weighted mean."""
@@ -41,7 +49,7 @@ class Weighted:
         return self.root * (targets[self.active] - mean), mean
 
     def project(self, values: Reals) -> Reals:
-        return values - self.q * (self.q.T @ values)
+        return np.asarray(values - self.q * (self.q.T @ values))
 
     def forward(self, coef: Reals) -> Reals:
         """A coef."""
@@ -59,10 +67,12 @@ class Weighted:
 
     def rotated(self, basis: Reals, triangular: bool = False) -> Iterator[tuple[slice, Reals]]:
         """A basis, a block of rows at a time. An upper triangular basis takes half the work."""
-        mixed = np.ascontiguousarray(self.design.mix(basis), self.dtype)
-        offset = (self._offset @ mixed).astype(self.dtype)
-        trmm = get_blas_funcs("trmm", dtype=self.dtype)
-        for span, block in self.blocks():
+        dtype = self.design.inputs.dtype  # even where the Gram matrix needs more digits than the inputs have
+        mixed = np.ascontiguousarray(self.design.mix(basis), dtype)
+        offset = (self._offset @ mixed).astype(dtype)
+        trmm = get_blas_funcs("trmm", dtype=dtype)
+        for span, precise in self.blocks():
+            block = precise.astype(dtype, copy=False)
             if self.width > self.dense_width:
                 product = self.sparse[span] @ mixed[self.dense_width :]
                 product += block @ mixed[: self.dense_width]
@@ -105,6 +115,21 @@ class Weighted:
 
     def gram(self) -> Floats:
         """A'A, summed in double precision."""
+        gram, sums = self._moments = self._moments or self._sum_moments()
+        gram = gram - np.outer(sums, sums / self.total)
+        mixed = self.design.mix(self.design.mix(gram, transposed=True).T, transposed=True)
+        return np.asarray(_finite(mixed), np.float64)
+
+    def _sum_moments(self) -> tuple[Floats, Floats]:
+        """The second and first moments, before mixing and exact centring."""
+        if self._earlier and self._earlier._moments:
+            added = np.where(self._earlier.weights > 0, 0.0, self.weights)
+            if not added.any():
+                return self._earlier._moments
+            rest = Weighted(self.design, added)
+            rest._shift = self._shift
+            gram, sums = rest._sum_moments()
+            return gram + self._earlier._moments[0], sums + self._earlier._moments[1]
         width = self.dense_width
         gram, sums = np.zeros((self.width, self.width)), np.zeros(self.width)
         for span, block in self.blocks():
@@ -116,10 +141,7 @@ class Weighted:
             gram[:width, width:] = gram[width:, :width].T
             gram[width:, width:] = _outer(self.sparse.T)
             sums[width:] = self.sparse.T @ self.root[:, 0]
-        self._sums = sums
-        gram -= np.outer(sums, sums / self.total)
-        mixed = self.design.mix(self.design.mix(gram, transposed=True).T, transposed=True)
-        return np.asarray(_finite(mixed), np.float64)
+        return gram, sums
 
     def _kernel(self) -> Reals:
         dense = np.vstack([block for _, block in self.blocks()])
@@ -136,15 +158,17 @@ class Weighted:
     @cached_property
     def _shift(self) -> Reals:
         """A typical value of each dense column. Taking it off first keeps a large mean from swamping the rest."""
+        if self._earlier:
+            return self._earlier._shift
         sample = self.design.unmixed(self.active[:: max(1, self.count // 64)])
-        return np.sort(sample, axis=0)[len(sample) // 2].copy()
+        return np.array(np.sort(sample, axis=0)[len(sample) // 2])
 
     @cached_property
     def _offset(self) -> Floats:
         """The mean that remains after the shift."""
-        if self._sums is None:
+        if self._moments is None:
             return self._unmixed_back(self.root)[:, 0] / self.total
-        return self._sums / self.total
+        return self._moments[1] / self.total
 
     @cached_property
     def _kept(self) -> list[tuple[slice, Reals]]:
