@@ -15,7 +15,10 @@ from ranc.shared.errors import InputError
 LARGEST_EXACT = 4096
 """The longest side that is factorised."""
 _KEPT_BYTES = 2**27
-"""Dense columns up to this size are built once. Larger ones are rebuilt on every pass."""
+"""Dense columns up to this size are built once. Larger ones are rebuilt on every pass.
+
+Kernel features get a quarter of it, since rebuilding them in the cache is about as quick as fetching them.
+"""
 
 
 class Weighted:
@@ -83,7 +86,7 @@ class Weighted:
 
     def blocks(self) -> Iterable[tuple[slice, Reals]]:
         """The dense columns before mixing: weighted, and centred only roughly."""
-        fits = self.count * self.dense_width * self.dtype.itemsize <= _KEPT_BYTES
+        fits = self.count * self.dense_width * self.dtype.itemsize <= _KEPT_BYTES // (4 if self.design.expand else 1)
         return self._kept if fits else self._build()
 
     @cached_property
