@@ -4,6 +4,7 @@ A bundle is a NumPy `.npz` archive. Its member `meta` is JSON with the keys `for
 an array inside `state` is written as `{"$array": member}`.
 """
 
+import fcntl
 import io
 import json
 import os
@@ -34,6 +35,20 @@ def sync_folder(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def exclusive(folder: Path, *, wait: bool = True) -> Iterator[None]:
+    """Hold a folder against other processes and threads that ask for it in this way."""
+    descriptor = os.open(private_folder(folder), os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise InputError(f"Another job is using {folder}. Wait for it, or name another folder.") from None
+        yield
     finally:
         os.close(descriptor)
 

@@ -1,0 +1,3 @@
+from ranc.cli.main import main
+
+main()
