@@ -48,7 +48,7 @@ class Reconciled:
                 f"{counted(self.undelivered, 'message')} did not arrive, on streams that were lost or refused."
             )
         if self.absent:
-            notes.append(f"Not compared: exchanges with {', '.join(sorted(self.absent))}, for want of their logs.")
+            notes.append(f"Not compared: exchanges with {', '.join(sorted(self.absent))}, whose side was not given.")
         return notes
 
 

@@ -35,6 +35,8 @@ class Verified:
     recoveries: int = 0
     stray_bytes: int = 0
     """Of a payload whose line was never written."""
+    under_way: bool = False
+    """Whether a stream is open, as far as the log shows."""
     started: tuple[int, str] = (0, "")
     """The number and time of the last `started` entry."""
     streams: dict[int, Transcript] = field(default_factory=dict)
@@ -44,6 +46,10 @@ class Verified:
     @property
     def torn(self) -> bool:
         return bool(self.log.torn or self.stray_bytes)
+
+    @property
+    def roles(self) -> set[str]:
+        return {stream.role for stream in self.streams.values()}
 
     def keeps(self, promise: Promise) -> bool:
         """Whether the chain is the one that a receipt describes."""
@@ -120,7 +126,8 @@ class _Verifier:
         found.chain += bytes.fromhex(entry["hash"])
 
     def finish(self) -> None:
-        self.found.stray_bytes = self._leave_segment(may_be_torn=bool(self._live))
+        self.found.under_way = bool(self._live)
+        self.found.stray_bytes = self._leave_segment(may_be_torn=self.found.under_way)
         payloads = self._log.folder / "payloads"
         if unknown := sorted(path for path in self._unclaimed if path != payloads or not path.is_dir()):
             name = one_line(str(unknown[0].relative_to(self._log.folder)))

@@ -1,0 +1,1 @@
+"""The check that needs the coordinator's own state: replay of its results."""
