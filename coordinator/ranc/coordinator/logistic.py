@@ -3,6 +3,7 @@
     sum_k a_k S_k + log(class shares) + b,    a >= 0,
 
 fitted by projected Newton steps on the summed log-loss plus 0.02 |a|^2 + 0.1 |a - mean a|^2 + |b|^2.
+Above ten classes scores are smaller and need larger weights, so the first term is scaled by 10 / C.
 """
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from ranc.shared.arrays import Floats, Indices
 
 WEIGHT_PENALTY, SPREAD_PENALTY, BIAS_PENALTY = 0.02, 0.1, 1.0
+FEW_CLASSES = 10
 LEAST_PROBABILITY = 1e-12
 NEWTON_STEPS, HALVINGS, LEAST_GAIN = 50, 15, 1e-4
 SCALING_STEPS = 30
@@ -42,7 +44,8 @@ def fit(scores: Floats, truth: Indices, shares: Floats, start: Floats | None = N
     parties, rows, classes = scores.shape
     scores = np.ascontiguousarray(scores)
     flat, prior, own = scores.reshape(parties, rows * classes), log(shares), (np.arange(rows), truth)
-    penalty = 2 * np.diag([WEIGHT_PENALTY + SPREAD_PENALTY] * parties + [BIAS_PENALTY] * classes)
+    shrinkage = WEIGHT_PENALTY * min(1, FEW_CLASSES / classes)
+    penalty = 2 * np.diag([shrinkage + SPREAD_PENALTY] * parties + [BIAS_PENALTY] * classes)
     penalty[:parties, :parties] -= 2 * SPREAD_PENALTY / max(parties, 1)
     observed = np.concatenate([scores[:, own[0], truth].sum(axis=1), np.bincount(truth, minlength=classes)])
 
