@@ -22,7 +22,12 @@ def request(
 
     tls = folder / "tls"
     write_private(tls / "request.pem", to_pem(make_request(own_key(tls / "key.pem"), name, host or [])).encode())
-    say([f"Send {tls / 'request.pem'} to the authority. Save its answer as {tls / 'certificate.pem'}, then restart."])
+    say(
+        [
+            f"Send {tls / 'request.pem'} to the authority. Save its answer as {tls / 'certificate.pem'} and its own "
+            f"certificate as {tls / 'ca.pem'}, then restart."
+        ]
+    )
 
 
 @app.command()

@@ -9,7 +9,7 @@ from ranc.party.columns import describe, read_view
 from ranc.party.config import PartyConfig
 from ranc.party.private.holdings import Holdings
 from ranc.party.private.journal import TableError
-from ranc.party.private.keeper import budget_of
+from ranc.party.private.keeper import budget_of, check_budget, check_columns
 from ranc.party.private.releases import Releases
 from ranc.shared.addresses import split_address
 from ranc.shared.audit.log import AuditLog
@@ -17,6 +17,7 @@ from ranc.shared.dialling import open_channel
 from ranc.shared.errors import InputError, PeerError
 from ranc.shared.identity import Identity, certified_hosts
 from ranc.shared.text import one_line
+from ranc.shared.wire.messages import ProtocolError
 
 
 def _history(releases: Releases, last: int) -> list[str]:
@@ -47,7 +48,9 @@ def check(config: PartyConfig) -> list[str]:
     if releases.enrolled:
         try:
             table = releases.table()
-        except TableError as error:
+            check_budget(config, table)
+            check_columns(view, table)
+        except ProtocolError as error:
             raise InputError(f"Every job is refused, because {error}.") from None
         lines += _history(releases, table.number)
     budget, released = budget_of(config, view, table), table.width if table else 0

@@ -9,12 +9,13 @@ import numpy as np
 from ranc.party.answers import Answerer
 from ranc.party.config import Rules
 from ranc.party.private.holdings import Holdings
-from ranc.party.private.keeper import Keeper, budget_of, check_release, released_rows
+from ranc.party.private.keeper import Keeper, budget_of, check_columns, check_release, released_rows
 from ranc.party.private.models import Model, Models
 from ranc.party.private.releases import Releases
 from ranc.party.private.table import Table
 from ranc.shared.wire import messages as m
 from ranc.shared.wire.frames import Head
+from ranc.shared.wire.grammar import is_sendable
 from ranc.shared.wire.messages import ProtocolError
 
 LARGEST_TARGET = 1e6
@@ -53,6 +54,12 @@ class Session:
             raise ProtocolError("the request names more records than this party holds")
 
     def handle(self, request: m.Message) -> m.Message:
+        reply = self._reply(request)
+        if not all(is_sendable(value) for value in vars(reply).values() if isinstance(value, np.ndarray)):
+            raise ProtocolError("the reply would hold a number that is not finite or is too large to send")
+        return reply
+
+    def _reply(self, request: m.Message) -> m.Message:
         match request:
             case m.Multiply():
                 return self._answerer.multiply(request)
@@ -101,6 +108,7 @@ class Session:
             return m.Welcome(release=0, released=0, budget=None)
         self._table = table = party.releases.table(self._model.release if terms.purpose == "score" else None)
         check_release(rules, table, terms)
+        check_columns(self._holdings.view, table)
         return m.Welcome(table.number, table.width, budget_of(rules, self._holdings.view, table))
 
     def _teach(self, request: m.Teach) -> m.HeldOutResidual:

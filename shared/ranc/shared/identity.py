@@ -79,6 +79,15 @@ def read_certificate(path: Path) -> x509.Certificate:
         raise InputError(f"{path} is not a PEM certificate.") from None
 
 
+def check_dates(certificate: x509.Certificate, path: Path, remedy: str) -> None:
+    """Refuse a certificate that is not valid now. `remedy` is for one that has expired."""
+    now = datetime.now(UTC)
+    if (expiry := certificate.not_valid_after_utc) < now:
+        raise InputError(f"{path} expired on {expiry:%Y-%m-%d}. {remedy}")
+    if (start := certificate.not_valid_before_utc) > now:
+        raise InputError(f"{path} is not valid until {start:%Y-%m-%d %H:%M} UTC. Check this machine's clock.")
+
+
 def read_key(path: Path) -> Key:
     content = read_pem(path)
     try:
@@ -109,8 +118,7 @@ class Identity:
             raise InputError(f"{files.certificate} is not the certificate of the key in {files.key}.")
         if not certified_name(certificate):
             raise InputError(f"{files.certificate} needs exactly one common name, which names this participant.")
-        if (expiry := certificate.not_valid_after_utc) < datetime.now(UTC):
-            raise InputError(f"{files.certificate} expired on {expiry:%Y-%m-%d}. Renew it with `ranc cert request`.")
+        check_dates(certificate, files.certificate, "Renew it with `ranc cert request`.")
         return cls(certified_name(certificate), certificate, key, files)
 
     def sign(self, text: bytes) -> str:

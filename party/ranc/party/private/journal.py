@@ -21,7 +21,7 @@ class TableError(ProtocolError):
 
     def __init__(self) -> None:
         super().__init__(
-            "the release table is missing, damaged or cannot be written; its owner can restore it, "
+            "the release table is missing, damaged, out of date or cannot be written; its owner can restore it, "
             "or open a new release with `ranc party grant`"
         )
 
@@ -32,6 +32,9 @@ class Journal:
     def __init__(self, path: Path, apply: Callable[[State], None]) -> None:
         self._path, self._apply = path, apply
         self._count, self._chain = 0, b""
+
+    def __len__(self) -> int:
+        return self._count
 
     @staticmethod
     def create(path: Path, first: State) -> None:

@@ -19,6 +19,8 @@ from ranc.shared.wire.messages import Hello, ProtocolError, Teach
 
 logger = logging.getLogger(__name__)
 
+_GRANT = "its owner can open a new one with `ranc party grant`"
+
 
 def budget_of(rules: Rules, view: View, table: Table | None = None) -> int:
     """m: as the release fixed it, or else as a first job would."""
@@ -34,11 +36,25 @@ def budget_of(rules: Rules, view: View, table: Table | None = None) -> int:
 
 def check_release(rules: Rules, table: Table, terms: Hello) -> None:
     """Refuse a job that the current release cannot serve."""
-    grant = "its owner can open a new one with `ranc party grant`"
     if table.task not in (None, (terms.task, terms.classes)):
-        raise ProtocolError(f"the party's release was made for another task or list of classes; {grant}")
+        raise ProtocolError(f"the party's release was made for another task or list of classes; {_GRANT}")
+    check_budget(rules, table)
+
+
+def check_columns(view: View, table: Table) -> None:
+    """Refuse a release that uses a column which is now excluded or gone. Even its stored numbers then stay here."""
+    if table.features:
+        try:
+            table.features.encoder.transform(view, np.zeros(1, np.intp))
+        except InputError as error:
+            logger.error("%s", error)
+            raise ProtocolError(f"the party's release uses a column that is now withheld; {_GRANT}") from None
+
+
+def check_budget(rules: Rules, table: Table) -> None:
+    """Refuse a release whose budget the owner has since changed."""
     if table.budget is not None and rules.budget not in (None, table.budget):
-        raise ProtocolError(f"the party's release began with another budget than its file now gives; {grant}")
+        raise ProtocolError(f"the party's release began with another budget than its file now gives; {_GRANT}")
 
 
 def released_rows(table: Table, holdings: Holdings, ids: list[str], width: int) -> Design:
@@ -54,6 +70,7 @@ def released_rows(table: Table, holdings: Holdings, ids: list[str], width: int) 
     if np.isnan(rows).any():
         with table.locked():
             rows = table.rows(ids, width)
+    table.attest()
     return Design.of(rows)
 
 

@@ -1,19 +1,23 @@
 """A party's releases. The first opens when the party is enrolled, and each later one only by its owner's grant."""
 
 import threading
+from functools import partial
 from pathlib import Path
 
 from ranc.party.private.journal import TableError
 from ranc.party.private.table import Table
 from ranc.shared.audit.entries import LOG_NAME
 from ranc.shared.errors import InputError
-from ranc.shared.storage import Format, exclusive, private_folder
+from ranc.shared.storage import Format, State, exclusive, private_folder
 
 LEDGER = Format("ranc release ledger", 1)
 
 
 class Releases:
-    """The tables in `STATE/release`. The ledger, which counts them, lies outside that folder and marks enrolment."""
+    """The tables in `STATE/release`.
+
+    The ledger lies outside that folder. It marks enrolment, and counts the tables and the entries of each.
+    """
 
     def __init__(self, state: Path) -> None:
         self._state = state
@@ -28,17 +32,17 @@ class Releases:
         return self._ledger.exists() or (log.exists() and log.stat().st_size > 0)
 
     def count(self) -> int:
-        try:
-            return int(LEDGER.load(self._ledger)["releases"])
-        except InputError as error:
-            raise TableError from error
+        return int(self._read()["releases"])
 
     def table(self, number: int | None = None) -> Table:
         """A release, by default the current one, as it is on disk now."""
-        number = number or self.count()
+        ledger = self._read()
+        number = number or int(ledger["releases"])
         with self._lock:
-            table = self._tables.setdefault(number, Table(self._path(number), number))
-        return table.refresh()
+            table = self._tables.setdefault(number, Table(self._path(number), number, partial(self._witness, number)))
+        if table.refresh().entries < ledger["entries"].get(str(number), 1):
+            raise TableError
+        return table
 
     def enrol(self) -> None:
         """Open the first release, unless the party has served before."""
@@ -62,8 +66,25 @@ class Releases:
         with exclusive(self._state):
             number = self.next_number()
             self._create(number)
-            LEDGER.save(self._ledger, {"releases": number})
+            try:
+                ledger = self._read()
+            except TableError:
+                ledger = {}
+            LEDGER.save(self._ledger, ledger | {"releases": number})
         return number
+
+    def _read(self) -> State:
+        try:
+            return {"entries": {}} | LEDGER.load(self._ledger)
+        except InputError as error:
+            raise TableError from error
+
+    def _witness(self, number: int, entries: int) -> None:
+        with exclusive(self._state):
+            ledger = self._read()
+            if entries > ledger["entries"].get(str(number), 0):
+                ledger["entries"][str(number)] = entries
+                LEDGER.save(self._ledger, ledger)
 
     def _path(self, number: int) -> Path:
         return self._state / "release" / f"{number}.sqlite"

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import repeat
@@ -18,6 +18,7 @@ from ranc.party.private.journal import Journal
 from ranc.party.ridge import Fit
 from ranc.shared.arrays import Floats, Indices
 from ranc.shared.storage import State
+from ranc.shared.wire.grammar import is_sendable
 
 NOISE = 0.1
 """Of a column's standard deviation."""
@@ -32,10 +33,14 @@ class Recipe:
 
 
 class Table:
-    """Changes are staged inside `locked()`, and show in the attributes only once they are on disk."""
+    """Changes are staged inside `locked()`, and show in the attributes only once they are on disk.
 
-    def __init__(self, path: Path, number: int) -> None:
+    `witness` keeps the number of entries somewhere else, so that an older copy of the file can be recognised.
+    """
+
+    def __init__(self, path: Path, number: int, witness: Callable[[int], None] = lambda _: None) -> None:
         self.number = number
+        self._witness, self._witnessed = witness, 0
         self.budget: int | None = None
         """Fixed, with the task and the feature map, by the first lesson."""
         self.task: tuple[str, tuple[str, ...]] | None = None
@@ -63,6 +68,17 @@ class Table:
     def refresh(self) -> "Table":
         with self.locked():
             return self
+
+    def attest(self) -> None:
+        """Tell the witness of all entries so far. No number from them may leave before this."""
+        if (entries := self.entries) > self._witnessed:
+            self._witness(entries)
+            self._witnessed = entries
+
+    @property
+    def entries(self) -> int:
+        """How many changes have been stored."""
+        return len(self._journal)
 
     @property
     def width(self) -> int:
@@ -95,8 +111,8 @@ class Table:
     def add_rows(self, lesson: Lesson, recipe: Recipe, ids: Sequence[str], exact: Floats) -> None:
         """Store a lesson's columns for records that lack them, with their noise."""
         values = exact + recipe.noise * self._gaussians(ids, lesson.start, exact.shape[1])
-        if not np.isfinite(values).all():
-            raise FloatingPointError("a score is not finite")
+        if not is_sendable(values):
+            raise FloatingPointError("A score is not finite or is too large to send. Look for huge values in the view.")
         names = np.frombuffer(orjson.dumps(ids), np.uint8)
         self._pending.append({"kind": "rows", "start": lesson.start, "ids": names, "values": values})
 
