@@ -87,10 +87,13 @@ def tiny_round(folder, generator):
 
 def paper_solvers(folder, files, views, roster):
     figures, labels = {}, read_roster(Source.parse(str(roster))).labels
+    full_svd = seconds(np.linalg.svd, np.random.default_rng(0).random((len(labels), 2 * (labels.max() + 1))))
     for solver in "apg", "admm", "rank1":
         ours, report, _ = local(folder, files, roster, "--paper", "--solver", solver, "--gamma", 10)
         dense, rounds = dense_solver(views, labels, Method(solver=solver, vote="plain", gamma=10))
-        figures |= {f"{solver} s": ours["train s"], f"{solver} speed-up": dense / ours["train s"]}
+        figures |= {f"{solver} s": ours["train s"], f"{solver} speed-up, thin SVD": dense / ours["train s"]}
+        if solver != "rank1":
+            figures[f"{solver} speed-up, full SVD"] = (dense + rounds * full_svd) / ours["train s"]
         figures |= {f"{solver} rounds": report["rounds"], f"{solver} dense rounds": rounds}
     return figures
 
@@ -131,7 +134,7 @@ def parties(folder, generator):
 
 @case
 def delay(folder, generator):
-    """The extra time that 50 ms each way costs once the TLS handshakes are done, with three rounds and full matching."""
+    """What 50 ms each way adds after the TLS handshakes, with three rounds and full matching."""
     times, opened = {}, Parties.open
 
     def open_and_mark(self, **options):

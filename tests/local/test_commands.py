@@ -84,6 +84,12 @@ def test_a_bad_file_stops_the_job_at_its_party(federation, content, cause):
     assert not list(out.iterdir())
 
 
+def test_resuming_with_other_party_options_is_refused(federation):
+    local(federation)
+    assert "options changed" in local(federation, "--resume", "--release", "all", status=2)[1].stderr
+    assert "already finished" in local(federation, "--resume")[1].stderr
+
+
 def test_paper_rules_out_other_settings(federation):
     assert "--learner rbf" in local(federation, "--paper", "--learner", "rbf", status=2)[1].stderr
 

@@ -19,7 +19,7 @@ def test_state_survives_with_its_arrays(tmp_path):
     ("content", "cause"),
     [
         (Format("thing", 2).dumps({}), "format version 2"),
-        (Format("other", 1).dumps({}), "is a other file"),
+        (Format("other", 1).dumps({}), "format 'other'"),
         (THING.dumps({"values": np.ones(9)})[:-30], "damaged"),
         (b"", "damaged"),
     ],

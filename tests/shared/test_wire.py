@@ -8,6 +8,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from ranc.proto.v1 import party_pb2
 from ranc.shared.wire import frames, messages
+from ranc.shared.wire.link import Link
 from ranc.shared.wire.messages import Hello, Matched, Multiply, ProtocolError, Teach
 from tests.federation import entries, probabilities
 
@@ -64,8 +65,6 @@ def test_another_version_is_refused_at_the_handshake(federation, monkeypatch):
 
 
 def _sending_unchecked():
-    from ranc.shared.wire.link import Link
-
     checked = Link.send
     return lambda link, message: frames.encode(message)[1] if isinstance(message, Hello) else checked(link, message)
 

@@ -1,6 +1,7 @@
 """`ranc local`: a folder for each participant, party processes on loopback, and a job through the ordinary driver."""
 
 import shutil
+import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -61,8 +62,8 @@ def run_local(local: LocalJob, launcher: Launcher, progress: Progress, *, resume
         try:
             if not resume:
                 _lay_out(local, views, roster)
-            elif list(load_settings(JobConfig, job_file).parties) != list(views):
-                raise InputError(f"Cannot resume the job in {out}, because its views changed.")
+            else:
+                _check_unchanged(local, views, load_settings(JobConfig, job_file))
             addresses = launcher.serve({name: out / "parties" / name / PARTY_FILE for name in views})
         except InputError:
             if not resume:
@@ -102,6 +103,23 @@ def _named(views: list[Source]) -> dict[str, Source]:
             name = f"{stem}-{number}"
         named[name] = view
     return named
+
+
+def _check_unchanged(local: LocalJob, views: Mapping[str, Source], before: JobConfig) -> None:
+    """The parties resume from the files that were written for them, so the options must still say the same."""
+    same = list(before.parties) == list(views)
+    for name, view in views.items() if same else ():
+        saved = tomllib.loads((local.out / "parties" / name / PARTY_FILE).read_text("utf-8"))
+        saved["data"].pop("records", None)
+        same &= saved["data"] == _table(view) and all(
+            saved.get(k) == local.party.get(k) for k in ("release", "learner")
+        )
+        same &= "scores" in saved["policy"]["replies"] or not local.score
+    if not same:
+        raise InputError(
+            f"Cannot resume the job in {local.out}, because its views or the parties' options changed. "
+            "Repeat the first command, with --resume."
+        )
 
 
 def _lay_out(local: LocalJob, views: Mapping[str, Source], roster: Roster) -> None:

@@ -109,7 +109,7 @@ class Format:
         except (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, zipfile.BadZipFile):
             raise InputError(f"{origin} is damaged, or is not a {self.name} file. Restore it from a backup.") from None
         if name != self.name:
-            raise InputError(f"{origin} is a {name} file, where a {self.name} file is needed.")
+            raise InputError(f"{origin} has the format {name!r}, where {self.name!r} is needed.")
         if version != self.version:
             raise InputError(f"{origin} has format version {version}; this ranc reads {self.version}. Upgrade ranc.")
         state: State = meta["state"]
