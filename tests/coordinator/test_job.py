@@ -124,6 +124,16 @@ def test_a_party_of_noise_is_named(tmp_path):
     assert "Party c adds nothing" in (federation.coordinator / "run" / "report.html").read_text()
 
 
+@pytest.mark.parametrize(("budget", "answered"), [(6, True), (1, False)])
+def test_a_model_outlives_a_raised_budget_but_not_a_lowered_one(federation, budget, answered):
+    federation.serve().run()
+    federation.stop("a")
+    edit(federation.file("a"), budget=budget)
+    federation.serve("a")
+    with Predictor(federation.coordinator / "run") as predictor:
+        assert predictor.predict(federation.ids[:1]).answered[:, 0].tolist() == [answered, True]
+
+
 def test_unknown_keys_are_errors(federation):
     with pytest.raises(InputError, match="solvr: unknown key; did you mean solver"):
         federation.run(solvr="apg")

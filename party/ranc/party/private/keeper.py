@@ -38,7 +38,10 @@ def check_release(rules: Rules, table: Table, terms: Hello) -> None:
     """Refuse a job that the current release cannot serve."""
     if table.task not in (None, (terms.task, terms.classes)):
         raise ProtocolError(f"the party's release was made for another task or list of classes; {_GRANT}")
-    check_budget(rules, table)
+    if terms.purpose != "score":
+        check_budget(rules, table)
+    elif rules.budget is not None and rules.budget < table.width:
+        raise ProtocolError("this model's release holds more for each record than the party's budget now allows")
 
 
 def check_columns(view: View, table: Table) -> None:
