@@ -1,5 +1,6 @@
 """The entry point. Commands import what they need when they run, so that help is quick."""
 
+import io
 import os
 import signal
 import sys
@@ -34,6 +35,8 @@ def _stop(number: int, _frame: object) -> None:
 
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, _stop)
     try:
