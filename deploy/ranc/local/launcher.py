@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -28,7 +29,8 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=dict.fromkeys(_THREADS, str(threads)) | dict(os.environ),
-            start_new_session=True,
+            # Ctrl-C then reaches only the launcher, and the kernel ends a suspended worker if the launcher is killed.
+            process_group=0,
         )
         self._replies: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
         threading.Thread(target=self._listen, args=[progress], daemon=True).start()
@@ -74,9 +76,10 @@ class Launcher:
     def __exit__(self, *_: object) -> None:
         for worker in self._workers:
             worker.tell(stop=True)
+        until = time.monotonic() + _STOP_SECONDS
         for worker in self._workers:
             try:
-                worker.process.wait(_STOP_SECONDS if worker.name else 0)
+                worker.process.wait(max(until - time.monotonic(), 0) if worker.name else 0)
             except subprocess.TimeoutExpired:
                 worker.process.kill()
                 worker.process.wait()
@@ -94,7 +97,7 @@ class Launcher:
         for worker in self._workers:
             try:
                 addresses[worker.name] = worker.reply()["address"]
-            except InputError as error:
+            except (InputError, PeerError) as error:
                 if all_needed:
                     raise
                 self._progress.note(str(error))

@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 
 _PING_SECONDS = 20
 _GREETING_SECONDS = 30
+_PLACE_SECONDS = 2
 _SPARE_STREAMS = 8
 """Room for refusals and health checks when `max_jobs` are running."""
 
@@ -48,6 +49,7 @@ class PartyServer:
         self._idle_seconds = config.idle_seconds
         self._places = threading.Semaphore(config.max_jobs)
         self._patience: dict[grpc.ServicerContext, float] = {}
+        self._training: dict[grpc.ServicerContext, tuple[str, str]] = {}
         self._stopped = threading.Event()
 
         self._pool = ThreadPoolExecutor(config.max_jobs + _SPARE_STREAMS)
@@ -108,6 +110,19 @@ class PartyServer:
             logger.error("%s", error)
             context.abort(grpc.StatusCode.DATA_LOSS, "the party cannot write its audit log")
 
+    def _take_place(self, peer: str, terms: Hello, context: grpc.ServicerContext) -> bool:
+        """A job that rejoins ends its old stream, whose loss may not show here yet, and waits for that one's place."""
+        earlier = []
+        if terms.purpose == "train":
+            earlier = [old for old, job in self._training.copy().items() if job == (peer, terms.job)]
+            self._training[context] = peer, terms.job
+        for old in earlier:
+            old.cancel()
+        while not self._places.acquire(timeout=_PLACE_SECONDS):
+            if not earlier or not context.is_active():
+                return False
+        return True
+
     def _serve(self, link: Link, stream: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
         session = Session(self.party, link.peer, link.note)
         placed = ended = False
@@ -119,7 +134,7 @@ class PartyServer:
                     request = link.receive(stream, session.admit)
                     del self._patience[context]
                     if isinstance(request, Hello):
-                        if not (placed := self._places.acquire(timeout=2)):
+                        if not (placed := self._take_place(link.peer, request, context)):
                             raise ProtocolError("the party is running as many jobs as it allows; try again later")
                         logger.info("job opened", extra=_about(link) | {"purpose": request.purpose})
                     reply = _answer(session, request)
@@ -138,6 +153,7 @@ class PartyServer:
             pass
         finally:
             self._patience.pop(context, None)
+            self._training.pop(context, None)
             if placed:
                 self._places.release()
             logger.info("job closed" if ended else "job lost", extra=_about(link))

@@ -80,6 +80,8 @@ def open_channel(identity: Identity, address: str, ping_seconds: float, host: st
     options = [
         WINDOW,
         *keepalive(ping_seconds),
+        # Despite its name this is the time limit on connecting, during which no keepalive runs.
+        ("grpc.min_reconnect_backoff_ms", int(2000 * ping_seconds)),
         ("grpc.enable_http_proxy", 0),
         ("grpc.enable_retries", 0),
         ("grpc.use_local_subchannel_pool", 1),

@@ -38,6 +38,8 @@ def run_job(
         config = config.model_copy(update={"out": Path(out)})
     check_consent(config)
     roster = read_roster(config.labels)
+    if config.out.is_file():
+        raise InputError(f"{config.out} is a file. Name a new folder with --out.")
     taken = config.out.exists() and any(not path.name.startswith(".") for path in config.out.iterdir())
     if taken and not (config.out / CHECKPOINT_NAME).exists() and not (resume and (config.out / REPORT_NAME).exists()):
         raise InputError(

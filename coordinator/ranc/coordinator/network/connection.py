@@ -1,5 +1,6 @@
 """A party for the length of a job, over as many streams as that takes."""
 
+import re
 import secrets
 import threading
 import time
@@ -20,6 +21,8 @@ from ranc.shared.wire import messages as m
 _REJOINS = 8
 """For one request. A party that goes down each time that it is asked must not hold a job for ever."""
 _HANDSHAKE_SECONDS = 5
+_SILENCE = re.compile("timeout|timed out")
+"""How gRPC words a loss that keepalives found, by which time the party has been away for a while."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ class Connection:
             except ConnectionError as error:
                 self._caller.progress.note(f"Lost party {self.name} in round {round_}.")
                 self.close()
-                self.open(away=2 * self._caller.ping_seconds if "ping timeout" in str(error) else 0)
+                self.open(away=2 * self._caller.ping_seconds if _SILENCE.search(str(error)) else 0)
                 self.post(request, round_)
                 continue
             if isinstance(request, m.Compare | m.Cohort | m.Teach):

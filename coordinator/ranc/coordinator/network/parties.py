@@ -33,6 +33,7 @@ class Parties:
         self.log = AuditLog(config.state / "audit", payloads=config.audit.payloads)
         self.log.note("started", {"name": identity.name}, job=terms.job)
         self._stopping = threading.Event()
+        self._interrupted = False
         self._closed = threading.Event()
         deadline, ping = config.deadline * patient, min(max(config.deadline / 4, 1), 10)
         caller = Caller(self.log, identity, terms, deadline, config.reply_seconds, ping, progress, gone, self._stopping)
@@ -65,6 +66,7 @@ class Parties:
                 try:
                     list(pool.map(dial, missing))
                 except BaseException:
+                    self._interrupted = True
                     self._stopping.set()
                     raise
         if failures and all_needed:
@@ -110,4 +112,6 @@ class Parties:
         while not self._closed.wait(0.2):
             for connection in self.connections:
                 if stream := connection.stream:
+                    if self._interrupted:
+                        stream.cancel()
                     stream.cancel_if_overdue()

@@ -8,13 +8,14 @@ from queue import SimpleQueue
 import grpc
 from cryptography import x509
 
+from ranc.coordinator.network.replies import check_reply
 from ranc.shared.audit.log import AuditLog
 from ranc.shared.dialling import open_channel
 from ranc.shared.errors import AuditError, PeerError
 from ranc.shared.identity import Identity
 from ranc.shared.wire.frames import METHOD, SERVICE
 from ranc.shared.wire.link import Link
-from ranc.shared.wire.messages import Message, ProtocolError, Receipt, Refusal
+from ranc.shared.wire.messages import Message, ProtocolError, Receipt, Refusal, Welcome
 
 _PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode.RESOURCE_EXHAUSTED)
 _GOODBYE_SECONDS = 5
@@ -32,10 +33,12 @@ class Stream:
         converse: grpc.StreamStreamMultiCallable[bytes, bytes] = self._channel.stream_stream(f"/{SERVICE}/{METHOD}")
         self._call = converse(iter(self._outbox.get, None))
         self._until = math.inf
+        self._request = Message()
+        self._budget: int | None = None
         self._overdue = self._awaited = self._refused = self._leaving = False
 
     def post(self, request: Message, round_: int) -> None:
-        self.link.round, self._awaited = round_, True
+        self.link.round, self._request, self._awaited = round_, request, True
         for frame in self.link.send(request):
             self._outbox.put(frame)
 
@@ -45,8 +48,11 @@ class Stream:
         self._until = time.monotonic() + seconds
         try:
             reply = self.link.receive(self._call)
+            if isinstance(reply, Welcome):
+                self._budget = reply.budget
+            check_reply(self._request, reply, self._budget)
         except ProtocolError as error:
-            raise PeerError(f"{who} broke the protocol: {error}.") from None
+            raise PeerError(f"{who} broke the protocol: {error}. Tell its owner.") from None
         except EOFError:
             raise ConnectionError("it ended the stream") from None
         except grpc.RpcError:
@@ -67,7 +73,11 @@ class Stream:
         """Called from another thread, since a read from a gRPC stream has no time limit of its own."""
         if self._until < time.monotonic():
             self._overdue = True
-            self._call.cancel()
+            self.cancel()
+
+    def cancel(self) -> None:
+        """End a read that another thread is waiting on."""
+        self._call.cancel()
 
     def say_goodbye(self) -> None:
         """Send the last receipt, if the stream is between requests."""
