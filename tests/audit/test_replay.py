@@ -123,8 +123,9 @@ def test_dropped_payloads_leave_a_chain_and_are_never_passed_as_checked(root):
     assert found.dropped == len(early)
     result = replay(found)
     assert result.unchecked.total() == sum(entry["type"] in DISCLOSURES for entry in early) == total - result.checked
+    ranc("audit", "drop", folder, "--all")
+    drop(root / "coordinator", None)
     for name in "a", "coordinator":
-        ranc("audit", "drop", root / name, "--all")
         assert not any((root / name / "audit/payloads").iterdir())
         assert replay(verify(root / name)).summary.startswith("Nothing was checked")
     assert reconcile([root / name for name in NAMES]).streams == 8

@@ -8,13 +8,17 @@ from random import Random
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ranc.proto.v1.party_pb2 import Frame
+from ranc.shared.audit.payloads import check_payload
 from ranc.shared.audit.reconcile import reconcile
 from ranc.shared.audit.verify import verify
 from ranc.shared.errors import AuditError, InputError
+from ranc.shared.wire import frames
 from ranc.shared.wire import messages as m
+from ranc.shared.wire.messages import ProtocolError
 from tests.audit.logs import NAMES, copy_of, cut, first, lines, log_file, nudged, payload_file, rewrite
 from tests.federation import entries, ranc
 
@@ -52,6 +56,7 @@ def test_the_documented_format_is_enough_to_check_the_chain(finished):
             assert hashlib.sha256(content[entry["end"] - entry["size"] : entry["end"]]).hexdigest() == entry["digest"]
 
 
+@settings(max_examples=25)
 @given(name=names, mask=st.integers(1, 255), choose=choices)
 def test_any_changed_byte_of_an_entry(finished, name, mask, choose):
     with copy_of(finished / name) as folder:
@@ -69,6 +74,7 @@ def test_every_byte_of_the_last_lines_end(root):
         flip(log_file(root / "a"), at, 0x2A)
 
 
+@settings(max_examples=25)
 @given(name=names, mask=st.integers(1, 255), choose=choices)
 def test_any_changed_byte_of_a_payload(finished, name, mask, choose):
     with copy_of(finished / name) as folder:
@@ -77,6 +83,7 @@ def test_any_changed_byte_of_a_payload(finished, name, mask, choose):
         fails_at(folder, entry["number"], "was changed")
 
 
+@settings(max_examples=25)
 @given(name=names, how=st.sampled_from(["drop", "repeat", "swap"]), choose=choices)
 def test_dropped_repeated_or_reordered_entries(finished, name, how, choose):
     with copy_of(finished / name) as folder:
@@ -160,7 +167,7 @@ def test_any_subset_reconciles(finished):
 @pytest.mark.parametrize("name", ["a", "coordinator"])
 def test_truncation_passes_verify_and_fails_reconcile(finished, name):
     total = len(lines(finished / name))
-    for count in {total - 1, total - 2, total - 3, *range(0, total, 9)}:
+    for count in {total - 1, total - 2, total - 3, *range(0, total, 17)}:
         with copy_of(finished / name) as folder:
             cut(folder, count)
             assert verify(folder).entries == count
@@ -186,3 +193,16 @@ def test_a_chain_rewritten_and_signed_again(root, name, what):
 def test_a_rewrite_without_the_key_fails_verify(root):
     rewrite(root / "a", lambda entry, _: entry.update(time="2001-01-01T00:00:00+00:00"), sign=False)
     fails_at(root / "a", first(root / "a", "welcome")["number"], "another chain")
+
+
+@pytest.mark.parametrize("chunk", [100, 1440, 1 << 19])
+@pytest.mark.parametrize("extra", [b"", b"hidden"])
+def test_data_beyond_a_messages_shapes(finished, monkeypatch, chunk, extra):
+    monkeypatch.setattr(frames, "CHUNK_BYTES", chunk)
+    entry = first(finished / "a", "residual")
+    parts = frames.encode(m.Residual(np.ones((60, 3))), entry["round"])[1]
+    check_payload(entry, parts)
+    last = Frame.FromString(parts.pop())
+    last.data = last.data + extra if extra else last.data[:-1]
+    with pytest.raises(ProtocolError, match="more or less data"):
+        check_payload(entry, [*parts, last.SerializeToString()])

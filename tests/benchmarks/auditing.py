@@ -23,6 +23,7 @@ from ranc.shared.audit.verify import verify
 DATA = Path(__file__).parents[3] / "shared" / "data" / "tables" / "fate_default_credit"
 GUEST, HOST = (DATA / f"default_credit_hetero_{side}.csv" for side in ("guest", "host"))
 LABELLED = 0.7
+LONG_ROUNDS = 100
 IMPORTED = "from ranc.shared.audit.log import AuditLog\n"
 EMPTIED = f"""{IMPORTED}
 AuditLog.record = AuditLog.flush = AuditLog.note = AuditLog.open_link = lambda *_, **__: 1
@@ -31,7 +32,11 @@ AuditLog.head = lambda _: (1, "0" * 64)
 
 
 def measure(repeats: int = 3) -> dict[str, float]:
-    """`logging_share` is the time added, over the time without logging. Keys that begin with `apg_` are for APG."""
+    """`logging_share` is the time added, over the time without logging. Keys that begin with `apg_` are for APG.
+
+    Those jobs leave a few megabytes, on which `verify` spends much of its time on signatures and setting up. Keys that
+    begin with `long_` are for the log of APG held to `LONG_ROUNDS` rounds.
+    """
     figures = {}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -41,7 +46,8 @@ def measure(repeats: int = 3) -> dict[str, float]:
             bare, logged = np.min(pairs, axis=0).tolist()
             found = {"logging_share": logged / bare - 1, "train_seconds": logged, "unlogged_seconds": bare}
             figures |= {prefix + key: value for key, value in (found | _rates(folder / "out" / "coordinator")).items()}
-    return figures
+        _train(folder, "apg", True, "--tol", "0", "--max-rounds", str(LONG_ROUNDS))
+        return figures | {f"long_{key}": value for key, value in _rates(folder / "out" / "coordinator").items()}
 
 
 def _write_labels(path: Path) -> None:
@@ -52,12 +58,12 @@ def _write_labels(path: Path) -> None:
     path.write_text("id,y\n" + "".join(lines))
 
 
-def _train(folder: Path, solver: str, logging: bool) -> float:
+def _train(folder: Path, solver: str, logging: bool, *more: str) -> float:
     out = folder / "out"
     shutil.rmtree(out, ignore_errors=True)
     (folder / "sitecustomize.py").write_text(IMPORTED if logging else EMPTIED)
     options = "--labels", folder / "labels.csv", "--label-column", "y", "--solver", solver, "--out", out
-    command = [sys.executable, "-m", "ranc.cli", "local", GUEST, HOST, *options]
+    command = [sys.executable, "-m", "ranc.cli", "local", GUEST, HOST, *options, *more]
     subprocess.run(command, env=os.environ | {"PYTHONPATH": str(folder)}, check=True, capture_output=True)
     if [path.stat().st_size > 0 for path in out.rglob("log.jsonl")] != [logging] * 3:
         raise RuntimeError("logging was not on, or not off, in all three processes")

@@ -1,14 +1,13 @@
 """Whether one stream's messages were permitted: their kinds, shapes and order, and their signatures."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import orjson
 from cryptography import x509
 
 from ranc.shared.audit.entries import Entry
 from ranc.shared.audit.receipts import receipt_text
 from ranc.shared.identity import certified_name, is_signed_by
-from ranc.shared.wire.frames import Head, read_data, read_head
+from ranc.shared.wire.frames import Head
 from ranc.shared.wire.grammar import Conversation
 from ranc.shared.wire.messages import ProtocolError
 
@@ -94,20 +93,3 @@ class Transcript:
             return promise
         self.receipts.append(promise)
         return None
-
-
-def check_payload(entry: Entry, frames: list[bytes]) -> None:
-    """The entry must describe the message that its payload holds."""
-    if entry["type"] == "unreadable" and entry["fault"] is not None:
-        return
-    head, data = read_head(frames[0])
-    described = entry["type"], entry["round"], entry["fields"], entry["shapes"]
-    if described != (head.kind, head.round, _as_logged(head.fields), head.shapes):
-        raise ProtocolError("its type, round, fields or shapes are not those of its payload")
-    if entry["fault"] is None and len(data) + sum(len(read_data(frame)) for frame in frames[1:]) != head.data_bytes:
-        raise ProtocolError("its payload holds more or less data than its shapes allow")
-
-
-def _as_logged(fields: dict[str, Any]) -> Any:
-    """JSON has no NaN or infinity, so the log holds null for them."""
-    return orjson.loads(orjson.dumps(fields))

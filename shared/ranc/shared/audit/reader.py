@@ -4,7 +4,7 @@ import fcntl
 import hashlib
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ class Log:
 
     def __init__(self, place: Path) -> None:
         self.folder = place if (place / LOG_NAME).is_file() else place / "audit"
+        self._path_of = cache(partial(segment_path, self.folder))
         self.torn = b""
         """What follows the last whole line, once `entries` has reached it."""
         if not (self.folder / LOG_NAME).is_file():
@@ -83,14 +84,14 @@ class Log:
         """Whether the entry's payload should be here."""
         if not entry["stored"]:
             return False
-        return entry["segment"] not in self.dropped or segment_path(self.folder, entry["segment"]) in self.files
+        return entry["segment"] not in self.dropped or self._path_of(entry["segment"]) in self.files
 
     def frames(self, entry: Entry) -> list[bytes]:
-        path = segment_path(self.folder, entry["segment"])
+        path = self._path_of(entry["segment"])
         if not 0 <= entry["size"] <= entry["end"] <= self.files.get(path, -1):
             raise self.failure(entry["number"], f"its payload is missing from payloads/{path.name}")
         digest, frames = hashlib.sha256(), []
-        with path.open("rb") as file:
+        with path.open("rb", buffering=0) as file:
             file.seek(entry["end"] - entry["size"])
             for size in entry["frames"]:
                 frames.append(file.read(size))

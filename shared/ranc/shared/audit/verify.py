@@ -2,7 +2,7 @@
 
 1. Each line matches its hash, has the next number, and names the hash before it (`reader.py`).
 2. Payloads lie end to end in their segments and match their digests, unless a `dropped` entry names the segment.
-3. Each entry describes its payload, and each stream follows the protocol with valid signatures (`conformance.py`).
+3. Each entry describes its payload (`payloads.py`), and each stream follows the protocol (`conformance.py`).
 4. Each receipt that this end signed matches its own chain.
 5. The folder holds nothing else, except what a write that could have been under way has left.
 """
@@ -10,8 +10,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ranc.shared.audit.conformance import Promise, Transcript, check_payload
+from ranc.shared.audit.conformance import Promise, Transcript
 from ranc.shared.audit.entries import GENESIS, LOG_NAME, Entry, segment_path
+from ranc.shared.audit.payloads import check_payload
 from ranc.shared.audit.reader import Log, could_begin
 from ranc.shared.errors import AuditError
 from ranc.shared.pages.formats import counted
