@@ -101,7 +101,7 @@ def dense(values):
 
 
 def logistic(task, split, seed):
-    """C has the fewest errors, or the best AUC, in three-fold cross-validation on the labelled rows."""
+    """C scores best in three-fold cross-validation on the labelled rows. The true classes' probability breaks ties."""
     known, truth, test = pooled(task, split)
     if known.shape[1] > len(truth):  # The same model in fewer columns: its weights lie in the labelled rows' span.
         values, vectors = np.linalg.eigh(dense(known @ known.T))
@@ -114,7 +114,8 @@ def logistic(task, split, seed):
             for guess, strength in zip(guesses, STRENGTHS, strict=True):
                 model.set_params(C=strength).fit(known[rest], truth[rest])
                 guess[np.ix_(fold, model.classes_)] = model.predict_proba(known[fold])
-        best = STRENGTHS[np.argmax([task.measure(guess, split.labelled) for guess in guesses])]
+        merits = [(task.measure(guess, split.labelled), guess[np.arange(len(truth)), truth].sum()) for guess in guesses]
+        best = STRENGTHS[merits.index(max(merits))]
         model = LogisticRegression(C=best, max_iter=1000).fit(known, truth)
     return {"joint": task.measure(model.predict_proba(test), split.test)}
 
