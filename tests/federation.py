@@ -37,7 +37,9 @@ def ranc(*arguments, status=0, **options):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    """A port left in TIME_WAIT, so that the system gives it to nobody else before a party binds it."""
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()
         return listener.getsockname()[1]
 
 

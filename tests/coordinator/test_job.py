@@ -28,7 +28,7 @@ def set_labels(federation, pairs):
 def test_scoring_a_roster_record_repeats_its_prediction(federation, solver):
     report = federation.serve().run(solver=solver)
     with Predictor(federation.coordinator / "run") as predictor:
-        again = predictor.predict(federation.ids[::-1] + ["nobody"])
+        again = predictor.predict([*federation.ids[::-1], "nobody"])
     trained = probabilities(federation.coordinator / "run" / "predictions.csv")
     assert report["converged"]
     assert accuracy(federation, predicted(federation)) > 0.8
@@ -50,6 +50,7 @@ def test_overlap_any_keeps_records_that_a_party_lacks(federation, solver):
     report = federation.run("common", overlap="all")
     assert list(predicted(federation, "common")) == federation.ids[20:-30]
     assert "50 of the roster's 150 records did not match" in " ".join(report["notes"])
+    assert "party a lacks 20, party b lacks 30" in " ".join(report["notes"])
 
 
 def test_shuffled_ids_match_over_several_chunks_and_batches(federation, monkeypatch):

@@ -86,6 +86,7 @@ def test_a_bad_file_stops_the_job_at_its_party(federation, content, cause):
 
 def test_resuming_with_other_party_options_is_refused(federation):
     local(federation)
+    assert "without --score" in ranc("predict", federation.root / "out", "--ids", "any.csv", status=2).stderr
     assert "options changed" in local(federation, "--resume", "--release", "all", status=2)[1].stderr
     assert "already finished" in local(federation, "--resume")[1].stderr
 

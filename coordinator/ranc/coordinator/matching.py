@@ -23,12 +23,13 @@ def held(blinder: Blinder, reply: m.Matched, tags: set[bytes]) -> Mask:
 
 def match_roster(exchange: Exchange, parties: int, ids: Sequence[str], progress: Progress) -> tuple[Mask, list[int]]:
     """Which party holds which id, and how many ids each holds in all. An identical set costs one comparison."""
-    blinder = Blinder(progress.advance)
+    blinder = Blinder()
     whole = m.Compare(blinder.blind([whole_set(ids)]))
     compared = ask(exchange, dict.fromkeys(range(parties), whole), m.Compared)
     others = [k for k, reply in compared.items() if blinder.unblind(reply.point) != [reply.tag]]
     present, sizes = np.ones((parties, len(ids)), bool), [len(ids)] * parties
     if others:
+        blinder = Blinder(progress.advance)
         progress.stage("Blinding the roster", len(ids))
         request = m.Match(blinder.blind(ids), send_tags=True)
         progress.stage("Waiting for the parties to blind their ids")

@@ -25,7 +25,7 @@ def request(
     say(
         [
             f"Send {tls / 'request.pem'} to the authority. Save its answer as {tls / 'certificate.pem'} and its own "
-            f"certificate as {tls / 'ca.pem'}, then restart."
+            f"certificate as {tls / 'ca.pem'}. A party that is serving reads them when it restarts."
         ]
     )
 

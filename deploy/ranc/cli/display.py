@@ -39,17 +39,18 @@ class _Bar(Progress):
     def __init__(self, bar: "rich.progress.Progress") -> None:
         self._bar = bar
         self._task = bar.add_task("Starting", total=None, count="")
-        self._done = 0
+        self._done, self._unit = 0, ""
 
     def stage(self, name: str, total: int | None = None) -> None:
         if self._bar.tasks[0].description != "Starting":
             self.note(self._bar.tasks[0].description)
+        self._unit = f"of {total:,}" if total else "rounds"
         self._bar.remove_task(self._task)
         self._task, self._done = self._bar.add_task(one_line(name), total=total, count=""), 0
 
     def advance(self, steps: int = 1) -> None:
         self._done += steps
-        self._bar.update(self._task, completed=self._done, count=f"{self._done:,}")
+        self._bar.update(self._task, completed=self._done, count=f"{self._done:,} {self._unit}")
 
     def note(self, text: str) -> None:
         self._bar.console.print(one_line(text), markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -81,7 +82,11 @@ def say_result(report: dict[str, Any], out: Path) -> None:
     if holdout:
         lines.append(f"Accuracy on {holdout['records']} labels that were held out: {holdout['final']:.3f}.")
     for name, party in report["parties"].items():
-        spent = f"{party['released']} of {party['budget']} numbers for each record" if party["budget"] else "no budget"
+        spent = (
+            f"{party['released']} of {party['budget']} numbers released for each record"
+            if party["budget"]
+            else "no budget"
+        )
         lines.append(f"Party {name}: weight {party['weight']:.2f}, {party['bytes_sent']:,} bytes sent, {spent}.")
     say(map(one_line, [*lines, *report["notes"], f"Wrote {out / 'predictions.csv'} and {out / 'report.html'}."]))
 

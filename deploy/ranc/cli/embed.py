@@ -59,3 +59,9 @@ def embed(
         random_state=seed,
     )
     embed_files(request, model, lambda note: echo(one_line(note), err=True))
+    if labels is not None:
+        echo(
+            "The table now encodes these labels. A job that trains on it with the same labels will overstate its "
+            "accuracy, also with --holdout. Measure on labels that were not given here.",
+            err=True,
+        )

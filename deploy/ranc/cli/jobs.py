@@ -56,9 +56,15 @@ def predict(
     from ranc.cli.display import refuse_to_overwrite, showing_progress
     from ranc.local.launcher import Launcher
     from ranc.local.layout import local_parties
+    from ranc.shared.errors import InputError
 
     refuse_to_overwrite(out)
     own = local_parties(run)
+    if own and not any(b'"scores"' in path.read_bytes() for path in own.values()):
+        raise InputError(
+            f"The parties in {run} do not allow joint predictions, since `ranc local` ran without --score. "
+            f'Add "scores" to `replies` in each of {run}/parties/*/party.toml.'
+        )
     with showing_progress() as progress, Launcher(len(own), progress) as launcher:
         from ranc.coordinator import Predictor
         from ranc.shared.files import Source, read_ids, write_predictions

@@ -39,7 +39,7 @@ def local(
     lambda_: Annotated[float | None, Option("--lambda", help="The rank penalty of the paper's solvers.")] = None,
     tune: Annotated[bool, Option("--tune", help="Cross-validate lambda and gamma. Needs release all.")] = False,
     overlap: Annotated[Literal["all", "any"], Option(help="any: keep records that some parties lack.")] = "all",
-    holdout: Annotated[float, Option(help="The share of labels to keep back for measuring.")] = 0,
+    holdout: Annotated[float, Option(help="The share of labels to measure on, such as 0.2.")] = 0,
     max_rounds: Annotated[int | None, Option(help="The round limit.")] = None,
     tol: Annotated[float | None, Option(help="Where to stop. 0 runs to the round limit.")] = None,
     decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark, where files leave doubt.")] = None,

@@ -33,6 +33,11 @@ def _stop(number: int, _frame: object) -> None:
     raise Stopped(number)
 
 
+def _fail(error: RancError) -> None:
+    print(f"Error: {printable(str(error))}", file=sys.stderr)
+    sys.exit(error.exit_status)
+
+
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -44,6 +49,7 @@ def main() -> None:
     except Stopped as stop:
         print("Stopped. A job that had begun can go on with --resume.", file=sys.stderr)
         sys.exit(128 + stop.args[0])
-    except (RancError, OSError) as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(error.exit_status if isinstance(error, RancError) else InputError.exit_status)
+    except RancError as error:
+        _fail(error)
+    except OSError as error:
+        _fail(InputError(f"Cannot use {error.filename}: {error.strerror}." if error.filename else str(error)))

@@ -109,4 +109,7 @@ def _verdict(checks: list[Check]) -> tuple[str, str]:
         return "The audit failed. Do not rely on this record until the fault named below is explained.", "bad"
     if outcomes == {"Yes"}:
         return "The audit passed. The record is intact, the other ends confirm it, and its numbers check out.", "good"
-    return "No fault was found, but not everything could be checked. The table below says what is missing.", "warning"
+    return (
+        "No fault was found, but not everything could be checked. The report says what is missing.",
+        "warning",
+    )

@@ -16,9 +16,8 @@ from ranc.party.columns import view_from_data
 from ranc.party.features import FeatureMap
 from ranc.party.ridge import Learner
 from ranc.shared.arrays import Floats, Indices
-from ranc.shared.errors import InputError
 from ranc.shared.progress import Progress
-from ranc.shared.storage import private_folder
+from ranc.shared.storage import private_folder, require_unused
 
 PARTIES = ("top", "middle", "bottom")
 _ROSTER_SHARE = 0.7
@@ -58,8 +57,7 @@ def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) 
 
 def run_demo(out: Path, progress: Progress) -> list[str]:
     """Run the default method and the paper's, and return a table of their accuracies."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} is not empty, and results are never overwritten. Name another folder with --out.")
+    require_unused(out)
     pixels, labels = load_digits(return_X_y=True)
     roster, unseen = np.split(np.random.default_rng(0).permutation(len(labels)), [int(_ROSTER_SHARE * len(labels))])
     known = int(_LABELLED_SHARE * len(roster))

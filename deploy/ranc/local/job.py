@@ -20,7 +20,7 @@ from ranc.shared.errors import InputError
 from ranc.shared.files import Roster, Source, expand, read_ids, read_roster, write_predictions
 from ranc.shared.progress import Progress
 from ranc.shared.settings import check_settings, load_settings
-from ranc.shared.storage import State, exclusive, private_folder, write_private
+from ranc.shared.storage import State, exclusive, private_folder, require_unused, write_private
 from ranc.shared.wire.grammar import DISCLOSURES, MOST_CLASSES
 
 _HOST = "127.0.0.1"
@@ -45,8 +45,8 @@ def run_local(local: LocalJob, launcher: Launcher, progress: Progress, *, resume
     """Returns the report."""
     out, job_file = local.out, local.out / COORDINATOR / JOB_FILE
     resume = resume and job_file.exists()
-    if not resume and out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} is not empty, and results are never overwritten. Name another folder with --out.")
+    if not resume:
+        require_unused(out)
     labels = Source.parse(local.labels, **local.reading)
     views = _named([view for spec in local.views for view in expand(Source.parse(spec, **local.reading))])
     job = {"out": "..", **local.job, "labels": _table(labels) | {"share": True}}
@@ -59,16 +59,18 @@ def run_local(local: LocalJob, launcher: Launcher, progress: Progress, *, resume
 
     progress.stage(f"Starting {len(views)} parties, which will see the labels")
     with exclusive(out / COORDINATOR, wait=False) if resume else exclusive(out, wait=False):
+        if not resume:
+            require_unused(out)  # Again, now that no other run can claim it.
         try:
             if not resume:
                 _lay_out(local, views, roster)
+                write_private(job_file, tomli_w.dumps(job).encode())
             else:
                 _check_unchanged(local, views, load_settings(JobConfig, job_file))
             addresses = launcher.serve({name: out / "parties" / name / PARTY_FILE for name in views})
         except InputError:
-            if not resume:
-                for folder in "authority", COORDINATOR, "parties":
-                    shutil.rmtree(out / folder, ignore_errors=True)
+            for folder in () if resume else ("authority", COORDINATOR, "parties"):
+                shutil.rmtree(out / folder, ignore_errors=True)
             raise
     job["parties"] = {name: {"address": address} for name, address in addresses.items()}
     if not resume:

@@ -11,7 +11,7 @@ from ranc.shared.addresses import split_address
 from ranc.shared.certificates import Authority
 from ranc.shared.errors import InputError
 from ranc.shared.identity import to_pem
-from ranc.shared.storage import private_folder, write_private
+from ranc.shared.storage import private_folder, require_unused, write_private
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 _AUTHORITY = "authority"
@@ -101,8 +101,7 @@ def _endpoints(specs: list[str]) -> dict[str, str]:
 def scaffold(folder: Path, specs: list[str], classes: int, *, paper: bool, own_keys: bool) -> list[str]:
     """Write the folders, and return what to do next."""
     parties = _endpoints(specs)
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} is not empty. Name another folder.")
+    require_unused(folder)
     party, job = as_published({}, {}) if paper else ({}, {})
     party = {"learner": "auto", "release": "default", "classes": classes} | party
     job = {"solver": "consensus", "vote": "weighted"} | job

@@ -16,6 +16,7 @@ from ranc.shared.audit.log import AuditLog
 from ranc.shared.dialling import open_channel
 from ranc.shared.errors import InputError, PeerError
 from ranc.shared.identity import Identity, certified_hosts
+from ranc.shared.pages.formats import counted
 from ranc.shared.text import one_line
 from ranc.shared.wire.messages import ProtocolError
 
@@ -33,7 +34,7 @@ def _history(releases: Releases, last: int) -> list[str]:
         if table.task:
             spent = f"{table.width} of {table.budget} numbers released for each of {len(table.ids)} records"
             lines.append(f"Release {number}, task {one_line(table.task[0])}: {spent}.")
-    return [*lines, f"Running total: {total} numbers for each record{', plus what was lost' * lost}."]
+    return [*lines, f"Running total: {counted(total, 'number')} for each record{', plus what was lost' * lost}."]
 
 
 def check(config: PartyConfig) -> list[str]:
@@ -73,7 +74,11 @@ def grant(config: PartyConfig) -> list[str]:
     with closing(AuditLog(config.state / "audit", payloads=config.audit.payloads)) as log:
         log.note("granted", {"release": releases.next_number(), "budget": budget})
     number = releases.grant()
-    return [*_history(releases, number), f"Release {number} is open, for up to {budget} more numbers for each record."]
+    return [
+        *_history(releases, number),
+        f"Release {number} is open, for up to {counted(budget, 'more number')} for each record.",
+        "The next job fixes its task. Earlier releases still score for their models, but train no more.",
+    ]
 
 
 def probe(config: PartyConfig, seconds: float) -> None:

@@ -67,7 +67,7 @@ def load_settings(model: type[S], path: Path) -> S:
         text = re.sub("\r\n?", "\n", _text(path.read_bytes()))
         values = tomllib.loads(text)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        raise InputError(f"Cannot read {path}: {error.strerror}. Name the TOML file.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:

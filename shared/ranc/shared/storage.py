@@ -30,6 +30,14 @@ def private_folder(path: Path) -> Path:
     return path
 
 
+def require_unused(path: Path) -> None:
+    """Refuse a place for a new folder that holds anything but hidden files."""
+    if path.is_file():
+        raise InputError(f"{path} is a file. Name a new folder.")
+    if path.exists() and any(not inside.name.startswith(".") for inside in path.iterdir()):
+        raise InputError(f"{path} is not empty, and results are never overwritten. Name another folder.")
+
+
 def sync_folder(path: Path) -> None:
     """Make the folder's list of names survive a power cut."""
     descriptor = os.open(path, os.O_RDONLY)

@@ -22,7 +22,7 @@ from ranc.shared.errors import InputError, PeerError
 from ranc.shared.files import Roster, read_roster
 from ranc.shared.progress import SILENT, Progress
 from ranc.shared.settings import load_settings
-from ranc.shared.storage import State, exclusive
+from ranc.shared.storage import State, exclusive, require_unused
 
 
 def run_job(
@@ -38,13 +38,8 @@ def run_job(
         config = config.model_copy(update={"out": Path(out)})
     check_consent(config)
     roster = read_roster(config.labels)
-    if config.out.is_file():
-        raise InputError(f"{config.out} is a file. Name a new folder with --out.")
-    taken = config.out.exists() and any(not path.name.startswith(".") for path in config.out.iterdir())
-    if taken and not (config.out / CHECKPOINT_NAME).exists() and not (resume and (config.out / REPORT_NAME).exists()):
-        raise InputError(
-            f"{config.out} is not empty, and results are never overwritten. Name another folder with --out."
-        )
+    if not (config.out / CHECKPOINT_NAME).exists() and not (resume and (config.out / REPORT_NAME).exists()):
+        require_unused(config.out)
     return drive(Path(job), config, roster, resume=resume, progress=progress)
 
 
@@ -154,7 +149,7 @@ def dry_run(path: Path, progress: Progress = SILENT) -> list[str]:
         state = 'release = "all"' if welcome.budget is None else f"{welcome.released} of {welcome.budget} released"
         lines.append(f"Party {connection.name} is ready: protocol version {welcome.version}, {state}.")
     if failures:
-        raise PeerError("\n".join(lines))
+        raise PeerError("\n".join(["Not every party is ready.", *lines]))
     try:
         check_consent(config)
     except InputError as error:

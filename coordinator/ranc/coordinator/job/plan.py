@@ -31,6 +31,8 @@ class Plan:
     labels: Indices
     """As the parties see them, without those held out."""
     held_out: Indices
+    lacking: list[int]
+    """How many of the roster's ids each party lacks."""
 
     def save(self, state: Path, job: str) -> None:
         PLAN.save(private_folder(state / "jobs") / f"{job}.npz", vars(self))
@@ -73,7 +75,16 @@ def make_plan(
     method = config.model_dump(include=set(Method.model_fields))
     ids = [roster.ids[row] for row in rows.tolist()]
     return Plan(
-        list(config.parties), releases, list(roster.classes), method, ids, rows, present[:, kept], labels, held_out
+        list(config.parties),
+        releases,
+        list(roster.classes),
+        method,
+        ids,
+        rows,
+        present[:, kept],
+        labels,
+        held_out,
+        (~present).sum(axis=1).tolist(),
     )
 
 

@@ -83,10 +83,10 @@ def summarise(
         "history": solution.history,
         "singular_values": solution.singular_values,
     }
-    return report | {"notes": _notes(config, report)}
+    return report | {"notes": _notes(config, plan, report)}
 
 
-def _notes(config: JobConfig, report: State) -> list[str]:
+def _notes(config: JobConfig, plan: Plan, report: State) -> list[str]:
     notes = []
     if config.lambda_ and report["lambda"] is None:
         notes.append(f"The solver {config.solver} has no lambda, so that setting had no effect.")
@@ -94,6 +94,11 @@ def _notes(config: JobConfig, report: State) -> list[str]:
         notes.append(f"The solver reached its limit of {report['rounds']} rounds before it converged.")
     if left_out := report["roster"] - report["records"]:
         notes.append(f"{left_out} of the roster's {report['roster']} records did not match and have no prediction.")
+    if lacking := [f"{name} lacks {count}" for name, count in zip(plan.parties, plan.lacking, strict=True) if count]:
+        notes.append(
+            f"Of the roster's ids, party {', party '.join(lacking)}. If that is unexpected, check their spelling: "
+            "a spreadsheet drops leading zeros, and 007 is not 7."
+        )
     if report["labels"]["epsilon"]:
         notes.append("The first vote's estimate is against the randomised labels, so it understates the accuracy.")
     whole = len(report["classes"]) - 1

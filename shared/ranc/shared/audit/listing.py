@@ -6,22 +6,36 @@ from typing import Any
 
 from ranc.shared.audit.entries import Entry
 from ranc.shared.audit.reader import Log
+from ranc.shared.errors import InputError
 from ranc.shared.pages.formats import counted
 from ranc.shared.text import one_line
+from ranc.shared.wire.frames import KINDS
 
 HEADING = f"{'entry':>6}  {'time (UTC)':19}  {'job':16}  {'round':>5}  what"
 _WAYS = {"sent": "to", "received": "from", "local": "with"}
+_EVENTS = ("started", "opened", "lost", "released", "granted", "finished", "recovered", "dropped", "unreadable")
 
 
 def select(log: Log, job: str | None = None, peer: str | None = None, kind: str | None = None) -> Iterator[Entry]:
     """The entries that match every filter given. The beginning of a job's id is enough."""
+    jobs, peers = set(), set()
+    if kind not in (None, *KINDS, *_EVENTS):
+        raise InputError(f"There is no type {kind!r}. The types are {', '.join([*KINDS, *_EVENTS])}.")
     for entry in log.entries():
+        jobs.add(entry["job"] or "")
+        peers.add(entry["peer"])
         if (
             (entry["job"] or "").startswith(job or "")
             and peer in (None, entry["peer"])
             and kind in (None, entry["type"])
         ):
             yield entry
+    # A misspelt filter must not read as "nothing was sent".
+    if peer is not None and peer not in peers:
+        known = one_line(", ".join(sorted(filter(None, peers)))) or "none"
+        raise InputError(f"The log has no peer named {one_line(peer)}. Its peers: {known}.")
+    if job and not any(known.startswith(job) for known in jobs):
+        raise InputError(f"The log has no job whose id begins with {one_line(job)}.")
 
 
 def moment(time: str) -> str:

@@ -111,7 +111,7 @@ def _check_received(stream: Transcript, sender: _End | None, result: Reconciled)
     for got, sent in zip_longest(stream.received, sender.stream.sent[: len(stream.received)] if sender else []):
         what = f"entry {got.number} of {name} received {got.type} from {peer}"
         if sender is None or sent is None:
-            raise _disagreement(f"{what}, whose log lacks it and so was cut short or rewritten")
+            raise _disagreement(f"{what}, whose log lacks it: that log was cut short or rewritten, or is another run's")
         if (got.digest, got.frames) != (sent.digest, sent.frames) and not (
             stream.faulted and _is_part(got, sent, sender)
         ):

@@ -22,6 +22,7 @@ _BODIES: list[tuple[str, Any]] = [
 ]
 _TYPES: dict[str, type[Message]] = {kind: getattr(messages, body.name) for kind, body in _BODIES}
 _KINDS = {cls: kind for kind, cls in _TYPES.items()}
+KINDS = tuple(_TYPES)
 _FIELDS = {
     kind: [(field.name, field.message_type and field.message_type.name, field.has_presence) for field in body.fields]
     for kind, body in _BODIES
