@@ -116,7 +116,7 @@ def test_a_harmed_table_means_refusal_until_a_grant(single, harm):
     assert "missing, damaged" in teach_once(single.serve(), 1).reason
     with pytest.raises(InputError, match="Every job is refused"):
         owner.check(config(single))
-    assert "Release 2 is open" in owner.grant(config(single))[-1]
+    assert "Release 2 is open" in owner.grant(config(single))[-2]
     assert teach_once(single, 1).own_columns
 
 
