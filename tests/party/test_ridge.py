@@ -225,3 +225,18 @@ def test_a_solve_that_stops_short_says_so(monkeypatch, caplog):
     targets, weights = request(40)
     Learner(make("sparse wide")[0], targets, weights).residual(targets, 0.1)
     assert "did not converge" in caplog.text
+
+
+def test_estimated_leverages_barely_move_the_scores(monkeypatch):
+    rng = np.random.default_rng(0)
+    matrix, targets, weights = rng.normal(size=(30_000, 40)), rng.random((30_000, 2)), np.ones(30_000)
+    matrix[:, 0] = 100 * (np.arange(30_000) == 7)  # a category of one record, whose leverage is nearly 1
+
+    def residuals():
+        return targets - Learner(Design.of(matrix), targets, weights).teach(targets, weights, 1.0)[1]
+
+    exact = residuals()
+    monkeypatch.setattr("ranc.party.ridge.exact._SKETCH_ROWS", 1)
+    estimated = residuals()
+    assert (estimated != exact).any()
+    assert_allclose(estimated, exact, rtol=0.01, atol=1e-9)

@@ -53,7 +53,9 @@ class Journal:
         try:
             location = f"{self._path.absolute().as_uri()}?mode=rw"
             with closing(sqlite3.connect(location, _LOCK_SECONDS, isolation_level=None, uri=True)) as database:
-                database.execute("PRAGMA synchronous = EXTRA")
+                # Reusing the rollback journal spares each commit two changes to the folder.
+                database.execute("PRAGMA journal_mode = PERSIST")
+                database.execute("PRAGMA synchronous = FULL")
                 database.execute("BEGIN IMMEDIATE")
                 self._catch_up(database)
                 pending: list[State] = []

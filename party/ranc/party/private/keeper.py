@@ -64,17 +64,15 @@ def released_rows(table: Table, holdings: Holdings, ids: list[str], width: int) 
     """The first `width` columns of Z for these records. Numbers that they lack are made and stored first."""
     positions = holdings.rows(ids)
     with table.locked():
-        rows = table.rows(ids, width)
+        rows, lacking, design = table.rows(ids, width), positions[:0], None
         for lesson, recipe in zip(table.lessons, table.recipes, strict=True):
             if lesson.stop <= width and (new := np.flatnonzero(np.isnan(rows[:, lesson.start]))).size:
                 assert table.features
-                exact = recipe.fit.predict(table.features.design(holdings.view, positions[new]))
-                table.add_rows(lesson, recipe, [ids[i] for i in new], exact)
-    if np.isnan(rows).any():
-        with table.locked():
-            rows = table.rows(ids, width)
+                if design is None or not np.array_equal(new, lacking):
+                    lacking, design = new, table.features.design(holdings.view, positions[new])
+                table.add_rows(lesson, recipe, [ids[i] for i in new], recipe.fit.predict(design))
     table.attest()
-    return Design.of(rows)
+    return Design.of(rows if design is None else table.rows(ids, width))
 
 
 class Keeper:

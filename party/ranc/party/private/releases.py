@@ -8,7 +8,7 @@ from ranc.party.private.journal import TableError
 from ranc.party.private.table import Table
 from ranc.shared.audit.entries import LOG_NAME
 from ranc.shared.errors import InputError
-from ranc.shared.storage import Format, State, exclusive, private_folder
+from ranc.shared.storage import Format, State, exclusive, private_folder, sync_folder
 
 LEDGER = Format("ranc release ledger", 1)
 
@@ -93,3 +93,5 @@ class Releases:
         draft = private_folder(self._state / "release") / "draft"
         Table.create(draft)
         draft.replace(self._path(number))
+        draft.with_name("draft-journal").unlink(missing_ok=True)
+        sync_folder(draft.parent)

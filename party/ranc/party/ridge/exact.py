@@ -16,6 +16,12 @@ from ranc.party.ridge.weighted import Weighted
 from ranc.shared.arrays import Floats
 
 _LEAST_SLACK = 1e-14
+_SKETCH_ROWS = 200_000
+_SKETCH_WIDTH = 16
+_SMALL_LEVERAGE = 0.01
+"""From `_SKETCH_ROWS` on, leverages are first estimated from a random projection. That is good to about a third, which
+moves a residual by a fraction of a percent if the leverage is below this. A block with a larger one is done exactly.
+"""
 
 
 class Gram:
@@ -81,8 +87,17 @@ class Exact:
 
         if rows.is_dual:
             return _dual_slack(norms(self.basis), rows.q[:, 0], self.gamma, self.lift)
-        leverage = np.concatenate([norms(block) for _, block in rows.rotated(self.basis, scale is None)])
-        return np.asarray(1 - rows.q[:, 0] ** 2 - leverage, np.float64)
+        exact, rough = rows.rotation(self.basis, scale is None), None
+        if scale is None and rows.count >= _SKETCH_ROWS:
+            sketch = np.random.default_rng(0).normal(size=(rows.size, _SKETCH_WIDTH)) / np.sqrt(_SKETCH_WIDTH)
+            rough = rows.rotation(self.basis @ sketch)
+        leverages = []
+        for span, block in rows.blocks():
+            estimate = norms(rough(span, block)) if rough else None
+            if estimate is None or estimate.max() >= _SMALL_LEVERAGE:
+                estimate = norms(exact(span, block))
+            leverages.append(estimate)
+        return np.asarray(1 - rows.q[:, 0] ** 2 - np.concatenate(leverages), np.float64)
 
     def _solve(self, values: Reals) -> Reals:
         values = values.astype(self.basis.dtype, copy=False)

@@ -1,6 +1,6 @@
 """The rows of non-zero weight, centred and weighted, as an operator that is never formed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -70,11 +70,17 @@ class Weighted:
 
     def rotated(self, basis: Reals, triangular: bool = False) -> Iterator[tuple[slice, Reals]]:
         """A basis, a block of rows at a time. An upper triangular basis takes half the work."""
+        rotate = self.rotation(basis, triangular)
+        return ((span, rotate(span, block)) for span, block in self.blocks())
+
+    def rotation(self, basis: Reals, triangular: bool = False) -> Callable[[slice, Reals], Reals]:
+        """What `rotated` does to one of `blocks`."""
         dtype = self.design.inputs.dtype  # even where the Gram matrix needs more digits than the inputs have
         mixed = np.ascontiguousarray(self.design.mix(basis), dtype)
         offset = (self._offset @ mixed).astype(dtype)
         trmm = get_blas_funcs("trmm", dtype=dtype)
-        for span, precise in self.blocks():
+
+        def rotate(span: slice, precise: Reals) -> Reals:
             block = precise.astype(dtype, copy=False)
             if self.width > self.dense_width:
                 product = self.sparse[span] @ mixed[self.dense_width :]
@@ -82,7 +88,9 @@ class Weighted:
             else:
                 product = trmm(1.0, mixed.T, block.T, lower=1).T if triangular else block @ mixed
             product -= offset if self._is_uniform else self.root[span] * offset
-            yield span, product
+            return np.asarray(product)
+
+        return rotate
 
     def blocks(self) -> Iterable[tuple[slice, Reals]]:
         """The dense columns before mixing: weighted, and centred only roughly."""
