@@ -10,6 +10,7 @@ import os
 import secrets
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 
 import orjson
 from coincurve._libsecp256k1 import ffi, lib
@@ -27,21 +28,24 @@ def _hashed(id_: str) -> bytes:
 
 
 def _multiply(inputs: Sequence[bytes], scalar: int) -> list[bytes]:
-    """Multiply compressed points, or the points that 64 uniform bytes map to."""
-    context, factor = GLOBAL_CONTEXT.ctx, scalar.to_bytes(32)
-    point, output = ffi.new("secp256k1_pubkey *"), ffi.new("unsigned char[]", POINT_BYTES)
-    length, written = ffi.new("size_t *", POINT_BYTES), ffi.buffer(output)
-    products = []
-    for item in inputs:
-        if len(item) == POINT_BYTES:
-            read = lib.secp256k1_ec_pubkey_parse(context, point, item, POINT_BYTES)
-        else:
-            read = lib.secp256k1_ellswift_decode(context, point, item)
-        if not read or not lib.secp256k1_ec_pubkey_tweak_mul(context, point, factor):
-            raise ProtocolError("a blinded id is not a point on the curve")
-        lib.secp256k1_ec_pubkey_serialize(context, output, length, point, lib.SECP256K1_EC_COMPRESSED)
-        products.append(written[:])
-    return products
+    """Multiply compressed points, or else the points that strings of 64 uniform bytes map to.
+
+    Each step runs over the whole batch inside `map`, so that threads seldom wait for the interpreter's lock.
+    """
+    context, size = repeat(GLOBAL_CONTEXT.ctx), repeat(POINT_BYTES)
+    store, output = ffi.new("secp256k1_pubkey[]", len(inputs)), ffi.new("unsigned char[]", POINT_BYTES * len(inputs))
+    points = [store + i for i in range(len(inputs))]
+    if inputs and len(inputs[0]) == POINT_BYTES:
+        read = map(lib.secp256k1_ec_pubkey_parse, context, points, inputs, size)
+    else:
+        read = map(lib.secp256k1_ellswift_decode, context, points, inputs)
+    if not all(read) or not all(map(lib.secp256k1_ec_pubkey_tweak_mul, context, points, repeat(scalar.to_bytes(32)))):
+        raise ProtocolError("a blinded id is not a point on the curve")
+    length = ffi.new("size_t *", POINT_BYTES)
+    for i, point in enumerate(points):
+        place = output + POINT_BYTES * i
+        lib.secp256k1_ec_pubkey_serialize(GLOBAL_CONTEXT.ctx, place, length, point, lib.SECP256K1_EC_COMPRESSED)
+    return pieces(ffi.buffer(output)[:], POINT_BYTES)
 
 
 def pieces(content: bytes, size: int) -> list[bytes]:
