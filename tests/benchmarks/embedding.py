@@ -4,8 +4,6 @@ Every method gets the same scaled views, neighbour search, proximities, number o
 """
 
 import argparse
-import resource
-import sys
 import time
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
@@ -25,6 +23,7 @@ from ranc.embedding import LocalVotingEmbedding
 from ranc.embedding.eigenmaps import eigenmap, normalised
 from ranc.embedding.views import Scaling, check_views
 from ranc.embedding.votes import add_up
+from tests.benchmarks.reading import peak_megabytes
 
 DATA = Path(__file__).parents[3] / "shared" / "data" / "views"
 SETS = ["handwritten", "landuse-21", "3sources", "bbcsport", "news-m5"]
@@ -138,7 +137,7 @@ def _fit_generated(records, clusters):
     views = [rng.normal(size=(clusters, 50))[members] + rng.normal(size=(records, 50)) for _ in range(3)]
     wall, cpu = time.perf_counter(), time.process_time()
     LocalVotingEmbedding().fit(views)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    peak = peak_megabytes() * 1e6 / 2**20
     return {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - cpu, "peak_mib": peak}
 
 

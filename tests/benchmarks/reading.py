@@ -47,7 +47,7 @@ def _in_a_process(*arguments: object) -> dict[str, float]:
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
-def _peak_megabytes() -> float:
+def peak_megabytes() -> float:
     # On Linux, getrusage starts from the parent's peak.
     if sys.platform == "linux":
         return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
@@ -55,7 +55,7 @@ def _peak_megabytes() -> float:
 
 
 def _step(name: str, path: str, rows: str = "0") -> dict[str, float]:
-    before, start = _peak_megabytes(), time.perf_counter()
+    before, start = peak_megabytes(), time.perf_counter()
     if name == "write":
         values = np.random.default_rng(0).normal(size=(int(rows), COLUMNS))
         write_table(Path(path), [f"r{row}" for row in range(len(values))], [f"x{at}" for at in range(COLUMNS)], values)
@@ -69,7 +69,7 @@ def _step(name: str, path: str, rows: str = "0") -> dict[str, float]:
         encoder = Encoder.fit(view, every)
         for first in range(0, len(every), BLOCK):
             encoder.transform(view, every[first : first + BLOCK])
-    return {"seconds": seconds, "peak_megabytes": _peak_megabytes(), "added_megabytes": _peak_megabytes() - before}
+    return {"seconds": seconds, "peak_megabytes": peak_megabytes(), "added_megabytes": peak_megabytes() - before}
 
 
 if __name__ == "__main__":

@@ -169,16 +169,17 @@ def matching(folder, generator):
 
 @case
 def scoring(folder, generator):
-    """Records that are new to the release, so that each party must compute and store their rows."""
+    """Records that are new to the release, so that each party must store their rows. Matching is left out."""
     with Federation(folder, widths=(50, 50), records=105_200) as federation:
         labels = federation.coordinator / "labels.csv"
         labels.write_text("".join(labels.read_text().splitlines(keepends=True)[:5001]))
         federation.spawn().run()
         with Predictor(federation.coordinator / "run") as predictor:
-            one = np.median([seconds(predictor.predict, [id_]) for id_ in federation.ids[5000:5200]])
+            one = np.median([seconds(predictor.predict, [id_]) for id_ in federation.ids[5000:5100]])
             with patch.object(predictor, "_match", lambda ids, _: np.ones((2, len(ids)), bool)):
+                bare = np.median([seconds(predictor.predict, [id_]) for id_ in federation.ids[5100:5200]])
                 many = seconds(predictor.predict, federation.ids[5200:])
-    return {"100,000 ids less matching s": many, "one id with matching ms": one * 1e3}
+    return {"100,000 ids s": many, "one id ms": bare * 1e3, "one id with matching ms": one * 1e3}
 
 
 @case
