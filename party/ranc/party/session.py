@@ -14,8 +14,7 @@ from ranc.party.private.models import Model, Models
 from ranc.party.private.releases import Releases
 from ranc.party.private.table import Table
 from ranc.shared.wire import messages as m
-from ranc.shared.wire.frames import Head
-from ranc.shared.wire.grammar import is_sendable
+from ranc.shared.wire.frames import Head, is_sendable
 from ranc.shared.wire.messages import ProtocolError
 
 LARGEST_TARGET = 1e6

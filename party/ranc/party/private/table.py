@@ -18,7 +18,7 @@ from ranc.party.private.journal import Journal
 from ranc.party.ridge import Fit
 from ranc.shared.arrays import Floats, Indices
 from ranc.shared.storage import State
-from ranc.shared.wire.grammar import is_sendable
+from ranc.shared.wire.frames import is_sendable
 
 NOISE = 0.1
 """Of a column's standard deviation."""

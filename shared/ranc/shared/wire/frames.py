@@ -8,6 +8,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from ranc.proto.v1 import party_pb2
+from ranc.shared.arrays import Floats
 from ranc.shared.wire import messages
 from ranc.shared.wire.messages import Message, ProtocolError
 
@@ -46,6 +47,11 @@ class Head:
 
 def _bytes_in(shape: list[int]) -> int:
     return math.prod(shape) * (8 if len(shape) == 2 else 1)
+
+
+def is_sendable(values: Floats) -> bool:
+    """Whether a peer would accept these numbers. NaN and infinity fail."""
+    return bool(np.abs(values).max(initial=0) <= LARGEST_VALUE)
 
 
 def kind_of(message: Message) -> str:
@@ -123,7 +129,7 @@ def assemble(head: Head, data: bytes) -> Message:
         size = _bytes_in(shape)
         if len(shape) == 2:
             values[name] = matrix = np.frombuffer(data, "<f8", size // 8, start).reshape(shape)
-            if not np.abs(matrix).max(initial=0) <= LARGEST_VALUE:
+            if not is_sendable(matrix):
                 raise ProtocolError(f"{head.kind} holds NaN, infinity or a value beyond {LARGEST_VALUE}")
         else:
             values[name] = data[start : start + size]

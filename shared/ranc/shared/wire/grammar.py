@@ -2,9 +2,6 @@
 
 import re
 
-import numpy as np
-
-from ranc.shared.arrays import Floats
 from ranc.shared.wire.frames import LARGEST_VALUE, Head
 from ranc.shared.wire.messages import VERSION, ProtocolError
 
@@ -36,11 +33,6 @@ TRANSITIONS = {
 
 ROUNDS = ("teach", "multiply", "update")
 DISCLOSURES = ("held_out_residual", "residual", "block_update", "scores")
-
-
-def is_sendable(values: Floats) -> bool:
-    """Whether a peer would accept these numbers. NaN and infinity fail."""
-    return bool(np.abs(values).max(initial=0) <= LARGEST_VALUE)
 
 
 def _require(condition: object, fault: str) -> None:
